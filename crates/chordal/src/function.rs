@@ -1,0 +1,375 @@
+//! The input: one function in SSA form.
+//!
+//! A function is a list of blocks, the first of which is the entry. A block has parameters (its
+//! phis), at least one instruction, and edges, which all leave from its last instruction, the
+//! *terminator*. A host whose exceptional edges leave from the middle of a block ends the block at
+//! the call. Blocks may come in any order, be unreachable, or form irreducible loops. No edge leads
+//! to the entry, and it has no parameters: arguments are fixed definitions of its first instruction.
+//!
+//! Every value is defined once, by an operand or as a parameter, and its definition dominates its
+//! uses. What a terminator defines may be an argument of its edges.
+//!
+//! # When operands are read and written
+//!
+//! An instruction acts in two steps:
+//!
+//! | step | reads | writes |
+//! |---|---|---|
+//! | early | [`Role::Use`] | [`Role::EarlyDef`] |
+//! | late | [`Role::LateUse`] | [`Role::Def`], clobbers |
+//!
+//! So a `Def` or a clobber may take the place of a `Use`, but not of a `LateUse`; an `EarlyDef`
+//! overlaps no use but the one it is tied to; and no two definitions overlap. A definition lies in a
+//! clobbered register only when it is fixed there, or tied to a use that is. Two uses share a place
+//! only if they read the same value.
+
+use alloc::string::String;
+use alloc::vec::Vec;
+use core::ops::Range;
+
+use crate::ids::{Block, Class, Edge, Id, Ids, Inst, Reg, Set, Span, Table, Value};
+
+/// Whether an operand is read or written, and when.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// Read before any `Def` is written.
+    Use,
+    /// Still needed when the definitions and clobbers are written.
+    LateUse,
+    /// Written after every `Use` is read.
+    Def,
+    /// Written while the uses are still needed.
+    EarlyDef,
+}
+
+impl Role {
+    /// Whether the operand is written.
+    #[inline]
+    pub fn is_def(self) -> bool {
+        matches!(self, Role::Def | Role::EarlyDef)
+    }
+}
+
+/// Where an operand may be. A register is always an unreserved member of the value's own class.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Constraint {
+    /// A register of this class, whose members must all be in the value's class.
+    Class(Class),
+    /// This register.
+    Fixed(Reg),
+    /// As `Class`, or else a stack slot at a cost. At most one such operand of an instruction is in
+    /// a slot; a use and the definition tied to it count as one.
+    Foldable(Class),
+    /// Any register or slot, at no cost, for any number of operands.
+    Any,
+    /// A stack slot.
+    Stack,
+    /// For a definition: the place of the operand at this position, which is a [`Role::Use`] with
+    /// a `Class`, `Fixed` or `Foldable` constraint that no other definition is tied to. Both values
+    /// have the same class.
+    Tied(u16),
+}
+
+/// A value that an instruction reads or writes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Operand {
+    /// The value.
+    pub value: Value,
+    /// Whether it is read or written, and when.
+    pub role: Role,
+    /// Where it may be.
+    pub constraint: Constraint,
+}
+
+impl Operand {
+    /// A [`Role::Use`] of `value`.
+    #[inline]
+    pub fn read(value: Value, constraint: Constraint) -> Self {
+        Self { value, role: Role::Use, constraint }
+    }
+
+    /// A [`Role::Def`] of `value`.
+    #[inline]
+    pub fn write(value: Value, constraint: Constraint) -> Self {
+        Self { value, role: Role::Def, constraint }
+    }
+}
+
+/// The little that the allocator knows of what an instruction does.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Kind {
+    /// Anything not listed below.
+    #[default]
+    Plain,
+    /// Copies its second operand, a `Use`, to its first, a `Def`. Both have `Class` constraints, and
+    /// it is no terminator and has no clobbers. The allocator deletes it where it can, and the two
+    /// values are then one; otherwise the host emits it like any other instruction.
+    ///
+    /// The classes may differ in size. A narrower result is the low bytes of the source. A wider one
+    /// has the source as its low bytes, and above them whatever the source's definition, or a move
+    /// or reload in the source's class, leaves in the rest of the register.
+    Copy,
+    /// Defines its only operand, a `Def` with a `Class` constraint, as no value in particular. It is
+    /// no terminator and has no clobbers, and is always deleted. Uses of the value get a place, whose
+    /// contents do not matter.
+    Undef,
+    /// Calls a function.
+    Call,
+    /// Calls a function that may return twice, such as `setjmp`. The slot of a value that is live
+    /// across it is never given to another.
+    CallTwice,
+    /// Leaves the function, by a return or a tail call: the terminator of a block with no edges. Any
+    /// other block with no edges is taken to trap, and to be rarely reached.
+    Return,
+}
+
+/// An instruction, apart from its operands.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Instruction {
+    /// What it does.
+    pub kind: Kind,
+    /// The registers that it destroys.
+    pub clobbers: Set,
+    /// The registers in which the host keeps data of its own up to this instruction. From the end of
+    /// the one before (for a block's first: of each predecessor's terminator) no inserted code writes
+    /// them and no value that is still needed here lies in them. This instruction may define them.
+    pub pinned: Set,
+    /// The cost of running it again elsewhere to get its result back, if that is allowed. It has one
+    /// operand, a `Def` with a `Class` constraint, and is no terminator. Running it again destroys its
+    /// clobbers again. It is deleted if nothing needs the original.
+    pub remat: Option<u8>,
+    /// The position of a second `Use`, itself tied to nothing, that may trade constraints with the
+    /// use that the first tied definition names. The definition is then tied to this one. Both values
+    /// have the same class.
+    pub commutes: Option<u16>,
+    /// The extra cost of a three-address form, if there is one. In it the first tied definition takes
+    /// any register that its use's constraint allows, and no `Foldable` operand is in a slot.
+    pub untied: Option<u8>,
+}
+
+/// Whether code can be put on an edge.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum EdgeKind {
+    /// The host can put a new block on it.
+    #[default]
+    Splittable,
+    /// The host cannot, as with an indirect branch.
+    Unsplittable,
+    /// Taken when the terminator throws. It cannot be split, and taking it destroys these registers,
+    /// even where the terminator has just defined them.
+    Exceptional(Set),
+}
+
+/// Where an edge leads.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Successor {
+    /// The block that it enters.
+    pub block: Block,
+    /// Whether code can be put on it.
+    pub kind: EdgeKind,
+    /// How often it is taken, relative to the block's other edges: finite and not negative. It counts
+    /// only if all of them have a weight.
+    pub weight: Option<f32>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+struct BlockData {
+    frequency: Option<f32>,
+    params: Span,
+    insts: Span,
+    edges: Span,
+}
+
+/// A function to allocate.
+///
+/// Build it block by block: parameters, instructions and edges go to the block added last, and panic
+/// if there is none. Values and blocks may be mentioned before they are added. Nothing else is checked
+/// until it is allocated. [`clear`](Self::clear) keeps the buffers for the next function.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Function {
+    /// Its name, for messages.
+    pub name: String,
+    /// The registers that it must leave alone.
+    pub reserved: Set,
+    /// The registers that the host saves on entry if the allocation writes them.
+    pub callee_saved: Set,
+    /// The values whose [`Location`](crate::Location)s are wanted, for debug info. This changes
+    /// nothing else in the allocation.
+    pub watched: Vec<Value>,
+    classes: Table<Value, Class>,
+    blocks: Table<Block, BlockData>,
+    params: Vec<Value>,
+    insts: Table<Inst, (Instruction, Span)>,
+    operands: Vec<Operand>,
+    edges: Table<Edge, (Successor, Span)>,
+    args: Vec<Value>,
+}
+
+impl Function {
+    /// Empties the function, keeping its buffers.
+    pub fn clear(&mut self) {
+        self.name.clear();
+        self.reserved = Set::EMPTY;
+        self.callee_saved = Set::EMPTY;
+        self.watched.clear();
+        self.classes.clear();
+        self.blocks.clear();
+        self.params.clear();
+        self.insts.clear();
+        self.operands.clear();
+        self.edges.clear();
+        self.args.clear();
+    }
+
+    /// Adds a value. Between its uses it may be in any register of `class`, so give the widest class
+    /// that can hold it, and narrow it at the operands. A value that is never mentioned is harmless.
+    #[inline]
+    pub fn add_value(&mut self, class: Class) -> Value {
+        self.classes.add(class)
+    }
+
+    /// Starts a block. Frequencies are finite, not negative and relative to the entry's. They count
+    /// only if every block has one; otherwise they are estimated.
+    #[inline]
+    pub fn add_block(&mut self, frequency: Option<f32>) -> Block {
+        let at = |len| Span::new(len, len);
+        let (params, insts) = (at(self.params.len()), at(self.insts.len()));
+        self.blocks.add(BlockData { frequency, params, insts, edges: at(self.edges.len()) })
+    }
+
+    /// Adds a parameter to the current block.
+    #[inline]
+    pub fn add_param(&mut self, value: Value) {
+        self.current().params.end += 1;
+        self.params.push(value);
+    }
+
+    /// Adds an instruction to the current block.
+    #[inline]
+    pub fn add_inst(
+        &mut self,
+        instruction: Instruction,
+        operands: impl IntoIterator<Item = Operand>,
+    ) -> Inst {
+        self.current().insts.end += 1;
+        let start = self.operands.len();
+        self.operands.extend(operands);
+        self.insts.add((instruction, Span::new(start, self.operands.len())))
+    }
+
+    /// Adds an edge out of the current block, with an argument for each parameter of the successor.
+    /// An argument and its parameter have classes of one size, one of which includes the other.
+    #[inline]
+    pub fn add_edge(&mut self, to: Successor, args: impl IntoIterator<Item = Value>) -> Edge {
+        self.current().edges.end += 1;
+        let start = self.args.len();
+        self.args.extend(args);
+        self.edges.add((to, Span::new(start, self.args.len())))
+    }
+
+    #[inline]
+    fn current(&mut self) -> &mut BlockData {
+        self.blocks.last_mut().expect("add a block first")
+    }
+
+    /// All values.
+    #[inline]
+    pub fn values(&self) -> Ids<Value> {
+        self.classes.ids()
+    }
+
+    /// All blocks.
+    #[inline]
+    pub fn blocks(&self) -> Ids<Block> {
+        self.blocks.ids()
+    }
+
+    /// All instructions.
+    #[inline]
+    pub fn all_insts(&self) -> Ids<Inst> {
+        self.insts.ids()
+    }
+
+    /// All edges.
+    #[inline]
+    pub fn all_edges(&self) -> Ids<Edge> {
+        self.edges.ids()
+    }
+
+    /// The operands of all instructions, in order.
+    #[inline]
+    pub fn all_operands(&self) -> &[Operand] {
+        &self.operands
+    }
+
+    /// A value's class.
+    #[inline]
+    pub fn class(&self, value: Value) -> Class {
+        self.classes[value]
+    }
+
+    /// A block's frequency, as given.
+    #[inline]
+    pub fn frequency(&self, block: Block) -> Option<f32> {
+        self.blocks[block].frequency
+    }
+
+    /// A block's parameters.
+    #[inline]
+    pub fn params(&self, block: Block) -> &[Value] {
+        &self.params[self.blocks[block].params.range()]
+    }
+
+    /// A block's instructions.
+    #[inline]
+    pub fn insts(&self, block: Block) -> Ids<Inst> {
+        self.blocks[block].insts.ids()
+    }
+
+    /// The edges out of a block.
+    #[inline]
+    pub fn edges(&self, block: Block) -> Ids<Edge> {
+        self.blocks[block].edges.ids()
+    }
+
+    /// An instruction, apart from its operands.
+    #[inline]
+    pub fn instruction(&self, inst: Inst) -> &Instruction {
+        &self.insts[inst].0
+    }
+
+    /// An instruction's operands.
+    #[inline]
+    pub fn operands(&self, inst: Inst) -> &[Operand] {
+        &self.operands[self.operand_range(inst)]
+    }
+
+    /// Where an instruction's operands stand in [`all_operands`](Self::all_operands), and their
+    /// places in [`Allocation::places`](crate::Allocation::places).
+    #[inline]
+    pub fn operand_range(&self, inst: Inst) -> Range<usize> {
+        self.insts[inst].1.range()
+    }
+
+    /// Where an edge leads.
+    #[inline]
+    pub fn successor(&self, edge: Edge) -> &Successor {
+        &self.edges[edge].0
+    }
+
+    /// An edge's arguments.
+    #[inline]
+    pub fn args(&self, edge: Edge) -> &[Value] {
+        &self.args[self.edges[edge].1.range()]
+    }
+
+    #[inline]
+    pub(crate) fn first_inst(&self, block: Block) -> Inst {
+        Inst(self.blocks[block].insts.start)
+    }
+
+    #[inline]
+    pub(crate) fn terminator(&self, block: Block) -> Inst {
+        Inst::new(self.blocks[block].insts.end as usize - 1)
+    }
+}

@@ -1,0 +1,241 @@
+//! The register file as bit masks.
+//!
+//! Registers that overlap or share a class belong to one *bank*, and banks never affect each other.
+//! A bank is divided into at most 64 *cells*: the units that it takes to tell which class members
+//! overlap. `al`, `ax`, `eax` and `rax` are one cell between them, and a pair is two. Every phase
+//! names a register by its mask of cells; only the output turns masks back into registers.
+
+use alloc::collections::BTreeMap;
+use alloc::vec;
+use alloc::vec::Vec;
+use core::cmp::Reverse;
+
+use super::{RegClass, RegSet, Register};
+use crate::error::TargetError;
+use crate::ids::{Class, Id, Reg, Set, Table, ids};
+use crate::util::UnionFind;
+
+/// Some of a bank's cells, one a bit. As the place of a value, 0 means no register.
+pub(crate) type Cells = u64;
+
+ids! {
+    pub(crate) struct Bank(u16) = "bank";
+}
+
+/// A class in terms of cells.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct ClassCells {
+    pub bank: Bank,
+    /// The cells of all members.
+    pub all: Cells,
+    /// The most cells that a member takes. Members of a class of width 1 never overlap.
+    pub width: u32,
+    /// The members, in order of preference.
+    pub members: Vec<(Cells, Reg)>,
+    /// The width is 1 and lower cells are preferred, so choosing is counting zeros.
+    ascending: bool,
+    by_cell: [Reg; 64],
+    /// The same number for all classes of a bank whose members have the same cells.
+    pub shape: u32,
+}
+
+impl ClassCells {
+    /// The member that occupies exactly `cells`, which must exist.
+    #[inline]
+    pub fn reg(&self, cells: Cells) -> Reg {
+        if self.width == 1 {
+            return self.by_cell[cells.trailing_zeros() as usize % 64];
+        }
+        self.members.iter().find(|member| member.0 == cells).expect("a member of the class").1
+    }
+
+    /// Whether some member occupies exactly `cells`.
+    #[inline]
+    pub fn has(&self, cells: Cells) -> bool {
+        if self.width == 1 {
+            return cells & self.all != 0 && cells & (cells - 1) == 0;
+        }
+        self.members.iter().any(|member| member.0 == cells)
+    }
+
+    /// The most preferred member that lies within `room`.
+    #[inline]
+    pub fn first(&self, room: Cells) -> Option<Cells> {
+        if self.ascending {
+            let room = room & self.all;
+            return (room != 0).then(|| room & room.wrapping_neg());
+        }
+        self.members.iter().map(|member| member.0).find(|cells| cells & !room == 0)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+struct SetCells {
+    /// For each class, the cells of the members that the set covers.
+    by_class: Table<Class, Cells>,
+    /// For each bank, the cells that are covered for at least one class.
+    by_bank: Table<Bank, Cells>,
+    /// The units of the registers named, sorted.
+    units: Vec<u32>,
+    /// Whether it covers any class member at all.
+    allocatable: bool,
+}
+
+/// Everything that is derived from a target once.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct CellMap {
+    pub classes: Table<Class, ClassCells>,
+    /// The cells of each class member; 0 for other registers.
+    pub regs: Table<Reg, Cells>,
+    /// For each bank, whether registers with the same cells are always low parts of one another, so
+    /// that a value can be read at another width without moving.
+    pub has_views: Table<Bank, bool>,
+    sets: Table<Set, SetCells>,
+}
+
+impl CellMap {
+    pub fn new(registers: &[Register], classes: &[RegClass]) -> Result<Self, TargetError> {
+        // Larger classes go first, so that cells are numbered in the order that matters most.
+        let mut by_size: Vec<&RegClass> = classes.iter().collect();
+        by_size.sort_by_key(|class| Reverse(class.regs.len()));
+        let mut seen = vec![false; registers.len()];
+        let mut members: Vec<Reg> = by_size.iter().flat_map(|class| &class.regs).copied().collect();
+        members.retain(|reg| !core::mem::replace(&mut seen[reg.index()], true));
+
+        let mut sharers = BTreeMap::<u32, Vec<Reg>>::new();
+        for &reg in &members {
+            for &unit in &registers[reg.index()].units {
+                sharers.entry(unit).or_default().push(reg);
+            }
+        }
+        let mut joined = UnionFind::default();
+        joined.reset(registers.len());
+        for regs in sharers.values().chain(classes.iter().map(|class| &class.regs)) {
+            regs.windows(2).for_each(|pair| joined.union(pair[0], pair[1]));
+        }
+
+        let mut map = Self::default();
+        map.regs.reset(registers.len(), 0);
+        let mut banks = BTreeMap::<Reg, (Bank, u32)>::new();
+        for &reg in &members {
+            let (_, used) =
+                banks.entry(joined.find(reg)).or_insert_with(|| (map.has_views.add(true), 0));
+            for unit in &registers[reg.index()].units {
+                let regs = &sharers[unit];
+                let told_apart = regs.iter().fold(!0, |all, &r| all & map.regs[r]) != 0;
+                let is_implied = |other: &u32| {
+                    let more = &sharers[other];
+                    more.len() > regs.len() && regs.iter().all(|r| more.contains(r))
+                };
+                if told_apart || registers[reg.index()].units.iter().any(is_implied) {
+                    continue;
+                }
+                if *used == Cells::BITS {
+                    let register = registers[reg.index()].name.clone();
+                    return Err(TargetError::BankTooLarge { register });
+                }
+                regs.iter().for_each(|&r| map.regs[r] |= 1 << *used);
+                *used += 1;
+            }
+        }
+
+        let mut bank_of = |reg| banks[&joined.find(reg)].0;
+        let mut twins = BTreeMap::<(Bank, Cells), Vec<Reg>>::new();
+        let is_low = |part: Reg, whole: Reg| {
+            registers[whole.index()].parts.iter().any(|p| p.reg == part && p.offset == 0)
+        };
+        for &reg in &members {
+            let twins = twins.entry((bank_of(reg), map.regs[reg])).or_default();
+            map.has_views[bank_of(reg)] &= twins.iter().all(|&t| is_low(t, reg) || is_low(reg, t));
+            twins.push(reg);
+        }
+        let mut shapes = BTreeMap::new();
+        for class in classes {
+            let cells = class_cells(class, bank_of(class.regs[0]), &map.regs, &mut shapes)?;
+            map.classes.add(cells);
+        }
+        Ok(map)
+    }
+
+    pub fn add_set(&mut self, registers: &[Register], classes: &[RegClass], set: &RegSet) {
+        let mut units: Vec<u32> =
+            set.regs.iter().flat_map(|reg| &registers[reg.index()].units).copied().collect();
+        units.sort_unstable();
+        units.dedup();
+        let mut covered: Vec<bool> = (registers.iter().zip(self.regs.iter()))
+            .map(|(r, &cells)| cells != 0 && r.units.iter().any(|u| units.binary_search(u).is_ok()))
+            .collect();
+        for reg in &set.except {
+            covered[reg.index()] = false;
+            registers[reg.index()].parts.iter().for_each(|part| covered[part.reg.index()] = false);
+        }
+        let (mut by_class, mut by_bank) = (Table::default(), Table::default());
+        by_bank.reset(self.banks(), 0);
+        for (class, cells) in classes.iter().zip(self.classes.iter()) {
+            let hit = class.regs.iter().filter(|reg| covered[reg.index()]);
+            // A covered tuple blocks only the cells that no surviving member has.
+            let kept = cells.members.iter().filter(|member| !covered[member.1.index()]);
+            let kept = kept.fold(0, |all, member| all | member.0);
+            let mask = hit.fold(0, |all, &reg| {
+                let own = self.regs[reg];
+                all | if own & !kept != 0 { own & !kept } else { own }
+            });
+            by_class.add(mask);
+            by_bank[cells.bank] |= mask;
+        }
+        let allocatable = covered.contains(&true);
+        self.sets.add(SetCells { by_class, by_bank, units, allocatable });
+    }
+
+    #[inline]
+    pub fn banks(&self) -> usize {
+        self.has_views.len()
+    }
+
+    /// The cells that a value of `class` must keep clear of to escape `set`.
+    #[inline]
+    pub fn covered(&self, set: Set, class: Class) -> Cells {
+        self.sets[set].by_class[class]
+    }
+
+    /// The cells of `bank` that `set` covers for at least one class.
+    #[inline]
+    pub fn touched(&self, set: Set, bank: Bank) -> Cells {
+        self.sets[set].by_bank[bank]
+    }
+
+    /// Whether `set` covers any register that a value could be in.
+    #[inline]
+    pub fn matters(&self, set: Set) -> bool {
+        set != Set::EMPTY && self.sets[set].allocatable
+    }
+
+    /// Whether two sets name overlapping registers.
+    pub fn overlap(&self, a: Set, b: Set) -> bool {
+        self.sets[a].units.iter().any(|unit| self.sets[b].units.binary_search(unit).is_ok())
+    }
+}
+
+fn class_cells(
+    class: &RegClass,
+    bank: Bank,
+    regs: &Table<Reg, Cells>,
+    shapes: &mut BTreeMap<(Bank, Vec<Cells>), u32>,
+) -> Result<ClassCells, TargetError> {
+    let members: Vec<_> = class.regs.iter().map(|&reg| (regs[reg], reg)).collect();
+    let mut sorted: Vec<Cells> = members.iter().map(|member| member.0).collect();
+    let in_order = sorted.is_sorted();
+    sorted.sort_unstable();
+    if sorted.windows(2).any(|pair| pair[0] == pair[1]) {
+        return Err(TargetError::SameRegisterTwice { class: class.name.clone() });
+    }
+    let all = sorted.iter().fold(0, |all, cells| all | cells);
+    let width = sorted.iter().map(|cells| cells.count_ones()).max().unwrap_or(1);
+    let mut by_cell = [Reg::default(); 64];
+    for &(cells, reg) in &members {
+        by_cell[cells.trailing_zeros() as usize] = reg;
+    }
+    let next = shapes.len() as u32;
+    let shape = *shapes.entry((bank, sorted)).or_insert(next);
+    Ok(ClassCells { bank, all, width, members, ascending: in_order && width == 1, by_cell, shape })
+}
