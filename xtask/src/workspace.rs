@@ -1,0 +1,22 @@
+//! Where the workspace is. Tasks run in its root, so relative paths start there.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::Result;
+use cargo_metadata::MetadataCommand;
+
+/// The folder of the workspace's manifest.
+pub fn root() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask is inside the workspace")
+}
+
+/// Cargo's build folder, wherever it is configured to be.
+pub fn target() -> Result<PathBuf> {
+    Ok(MetadataCommand::new().no_deps().exec()?.target_directory.into())
+}
+
+/// The cargo that built this program.
+pub fn cargo() -> Command {
+    Command::new(env!("CARGO"))
+}
