@@ -1,0 +1,232 @@
+//! Turns a function's lines into a [`Function`].
+//!
+//! A value's class and a block's label may come after their first use, so the lines are gathered
+//! first and the function is built at `end`.
+
+use std::borrow::Cow;
+
+use chordal::{
+    Block, Class, Constraint, EdgeKind, Form, Function, Id, Instruction, Operand, Successor,
+    Target, Value,
+};
+use foldhash::HashMap;
+
+use super::cursor::{Cursor, Name};
+use super::line::{self, Item, Mention, Reference};
+use super::target::Scope;
+use crate::ParsedFunction;
+use crate::source::{Error, Result, Span};
+use crate::syntax::implied_kind;
+
+/// Stands for the class of an operand's value until that is known. No target has this many.
+const OWN_CLASS: Class = Class(u16::MAX);
+
+/// A call to make on the [`Function`].
+enum Step<'a> {
+    Block(Option<f32>),
+    Param(Value),
+    /// With the number of its operands.
+    Inst(Instruction, usize),
+    Edge(Box<(Name<'a>, Successor, Vec<Value>)>),
+}
+
+struct Reader<'s, 'a> {
+    scope: &'s Scope,
+    parsed: ParsedFunction<'a>,
+    values: HashMap<Cow<'a, str>, Value>,
+    classes: Vec<Option<Class>>,
+    blocks: HashMap<Cow<'a, str>, Block>,
+    steps: Vec<Step<'a>>,
+    operands: Vec<Operand>,
+}
+
+/// Reads from `function` to `end`.
+pub fn read<'a>(
+    cursor: &mut Cursor<'a>,
+    target: &Target,
+    scope: &Scope,
+) -> Result<ParsedFunction<'a>> {
+    if !cursor.eat_keyword("function") {
+        return Err(cursor.expected("`function` or `set`"));
+    }
+    let header = line::header(cursor)?;
+    let mut parsed = ParsedFunction::default();
+    parsed.source.function = header.name.span.clone();
+    parsed.function.name = header.name.text.to_string();
+    parsed.function.reserved = scope.set(&header.reserved)?;
+    parsed.function.callee_saved = scope.set(&header.callee_saved)?;
+    let (values, classes, blocks, steps, operands) = Default::default();
+    let mut reader = Reader { scope, parsed, values, classes, blocks, steps, operands };
+    line::body(cursor, &header, |item, span| reader.take(item, span))?;
+    if target.classes().is_empty() && !reader.values.is_empty() {
+        return Err(header.name.error("the function has values, but the target has no classes"));
+    }
+    reader.finish()
+}
+
+impl<'a> Reader<'_, 'a> {
+    fn take(&mut self, item: Item<'_, 'a>, span: Span) -> Result<()> {
+        if self.blocks.is_empty() && matches!(item, Item::Inst(_) | Item::Edge(_)) {
+            self.start_block(Name { text: "entry".into(), span: span.clone() }, None, &span)?;
+        }
+        match item {
+            Item::Watch(mentions) => {
+                let values = self.values(&mentions)?;
+                self.parsed.function.watched.extend(values);
+            }
+            Item::Block { label, params, frequency } => {
+                self.start_block(label, frequency, &span)?;
+                let params = self.values(&params)?;
+                self.steps.extend(params.into_iter().map(Step::Param));
+            }
+            Item::Inst(inst) => self.inst(inst, span)?,
+            Item::Edge(edge) => {
+                let kind = match &edge.kind {
+                    line::EdgeKind::Splittable => EdgeKind::Splittable,
+                    line::EdgeKind::Unsplittable => EdgeKind::Unsplittable,
+                    line::EdgeKind::Exceptional(set) => EdgeKind::Exceptional(self.scope.set(set)?),
+                };
+                let successor = Successor { kind, weight: edge.weight, ..Successor::default() };
+                let args = self.values(&edge.args)?;
+                self.steps.push(Step::Edge(Box::new((edge.block, successor, args))));
+                self.parsed.source.edges.push(span);
+            }
+            Item::Note(_) => return Err(only_in_results(&span)),
+        }
+        Ok(())
+    }
+
+    fn start_block(&mut self, label: Name<'a>, frequency: Option<f32>, span: &Span) -> Result<()> {
+        if self.blocks.insert(label.text.clone(), Block::new(self.blocks.len())).is_some() {
+            return Err(label.error(format!("there is already a block `{}`", label.text)));
+        }
+        self.parsed.names.blocks.push(label.text);
+        self.parsed.source.blocks.push(span.clone());
+        self.steps.push(Step::Block(frequency));
+        Ok(())
+    }
+
+    fn value(&mut self, mention: &Mention<'a>) -> Result<Value> {
+        let name = &mention.value.text;
+        let value = *self.values.entry(name.clone()).or_insert_with(|| {
+            self.parsed.names.values.push(name.clone());
+            self.classes.push(None);
+            Value::new(self.classes.len() - 1)
+        });
+        if let Some(label) = &mention.class {
+            let class = self.scope.classes.get(label)?;
+            if *self.classes[value.index()].get_or_insert(class) != class {
+                return Err(label.error(format!("`%{name}` already has another class")));
+            }
+        }
+        Ok(value)
+    }
+
+    fn values(&mut self, mentions: &[Mention<'a>]) -> Result<Vec<Value>> {
+        mentions.iter().map(|mention| self.value(mention)).collect()
+    }
+
+    fn inst(&mut self, inst: &line::Inst<'a>, span: Span) -> Result<()> {
+        if inst.form != Form::AsWritten {
+            return Err(only_in_results(&span));
+        }
+        if let Some(Step::Edge(_)) = self.steps.last() {
+            let message = "a block's edges come last; this instruction needs a label before it";
+            return Err(Error::new(&span, message));
+        }
+        self.parsed.source.insts.push((span, self.operands.len()));
+        for operand in &inst.operands {
+            if operand.place.is_some() {
+                return Err(only_in_results(&operand.span));
+            }
+            let value = self.value(&operand.mention)?;
+            let constraint = self.constraint(&operand.constraint, inst)?;
+            self.operands.push(Operand { value, role: operand.role, constraint });
+            self.parsed.source.operands.push(operand.span.clone());
+        }
+        let instruction = Instruction {
+            kind: inst.kind.unwrap_or_else(|| implied_kind(&inst.mnemonic.text)),
+            clobbers: self.scope.set(&inst.clobbers)?,
+            pinned: self.scope.set(&inst.pinned)?,
+            remat: inst.remat,
+            commutes: inst.commutes.as_ref().map(|other| position(other, inst)).transpose()?,
+            untied: inst.untied,
+        };
+        self.steps.push(Step::Inst(instruction, inst.operands.len()));
+        self.parsed.names.mnemonics.push(inst.mnemonic.text.clone());
+        Ok(())
+    }
+
+    fn constraint(
+        &self,
+        given: &line::Constraint<'_>,
+        inst: &line::Inst<'_>,
+    ) -> Result<Constraint> {
+        let class = |label: &Option<Name<'_>>| {
+            label.as_ref().map_or(Ok(OWN_CLASS), |label| self.scope.classes.get(label))
+        };
+        Ok(match given {
+            line::Constraint::Class(label) => Constraint::Class(class(label)?),
+            line::Constraint::Foldable(label) => Constraint::Foldable(class(label)?),
+            line::Constraint::Fixed(label) => Constraint::Fixed(self.scope.regs.get(label)?),
+            line::Constraint::Any => Constraint::Any,
+            line::Constraint::Stack => Constraint::Stack,
+            line::Constraint::Tied(other) => Constraint::Tied(position(other, inst)?),
+        })
+    }
+
+    fn finish(mut self) -> Result<ParsedFunction<'a>> {
+        let function = &mut self.parsed.function;
+        for class in self.classes {
+            function.add_value(class.unwrap_or_default());
+        }
+        self.operands.iter_mut().for_each(|operand| settle_class(operand, function));
+        let mut operands = self.operands.into_iter();
+        for step in self.steps {
+            match step {
+                Step::Block(frequency) => _ = function.add_block(frequency),
+                Step::Param(value) => function.add_param(value),
+                Step::Inst(instruction, count) => {
+                    function.add_inst(instruction, operands.by_ref().take(count));
+                }
+                Step::Edge(edge) => {
+                    let (label, successor, args) = *edge;
+                    let unknown = || label.error(format!("there is no block `{}`", label.text));
+                    let block = *self.blocks.get(&label.text).ok_or_else(unknown)?;
+                    function.add_edge(Successor { block, ..successor }, args);
+                }
+            }
+        }
+        Ok(self.parsed)
+    }
+}
+
+fn settle_class(operand: &mut Operand, function: &Function) {
+    if let Constraint::Class(class) | Constraint::Foldable(class) = &mut operand.constraint
+        && *class == OWN_CLASS
+    {
+        *class = function.class(operand.value);
+    }
+}
+
+/// The position of the operand that `reference` names. A value stands for its first use.
+fn position(reference: &Reference<'_>, inst: &line::Inst<'_>) -> Result<u16> {
+    let (position, span) = match reference {
+        Reference::Position(position, span) => (*position as usize, span),
+        Reference::Value(value) => {
+            let reads = |operand: &line::Operand<'_>| {
+                !operand.role.is_def() && operand.mention.value.text == value.text
+            };
+            let unused = || value.error(format!("the instruction does not use `%{}`", value.text));
+            (inst.operands.iter().position(reads).ok_or_else(unused)?, &value.span)
+        }
+    };
+    position.try_into().map_err(|_| Error::new(span, "an operand's position is at most 65535"))
+}
+
+fn only_in_results(span: &Span) -> Error {
+    Error::new(
+        span,
+        "places, forms and edits belong in a result, and this file is read as an input",
+    )
+}

@@ -1,0 +1,160 @@
+//! A function as the allocator's input. Each line starts by ending the one before it.
+
+use chordal::{
+    Class, Constraint, Edge, EdgeKind, Id, Inst, Instruction, Operand, Role, Set, Value,
+};
+
+use super::code::{Code, kind_name};
+use super::text::{List, put};
+use crate::syntax::{defining_insts, implied_kind};
+
+/// A use further into its instruction is named by position, so that finding it takes no search.
+const NAMED_POSITIONS: u16 = 16;
+
+struct Input<'a> {
+    code: &'a Code<'a>,
+    /// A value's class is written where it is defined, or else at each use.
+    defined: Vec<bool>,
+}
+
+pub fn write(out: &mut String, code: &Code<'_>) {
+    let function = code.function;
+    let mut defined: Vec<bool> = defining_insts(function).iter().map(Option::is_some).collect();
+    for param in function.blocks().flat_map(|block| function.params(block)) {
+        if let Some(defined) = defined.get_mut(param.index()) {
+            *defined = true;
+        }
+    }
+    let input = Input { code, defined };
+
+    code.header(out);
+    let mut attributes = List::attributes(out);
+    input.set(&mut attributes, "reserved", function.reserved);
+    input.set(&mut attributes, "callee_saved", function.callee_saved);
+    attributes.close();
+    for values in function.watched.chunks(12) {
+        let mut list = List::new(out, ["\n    .watch ", ""]);
+        values.iter().for_each(|&value| input.mention(list.item(), value, false));
+    }
+    for block in function.blocks() {
+        out.push('\n');
+        code.label(out, block, |out, value| input.mention(out, value, true));
+        if let Some(frequency) = function.frequency(block) {
+            put!(out, " {{freq {}}}", number(frequency));
+        }
+        function.insts(block).for_each(|inst| input.inst(out, inst));
+        let brief = |edge| function.successor(edge).kind == EdgeKind::Splittable;
+        code.edges(out, block, brief, |out, edge| input.edge(out, edge));
+    }
+    out.push_str("\nend\n");
+}
+
+/// The shortest text that reads back as `number`.
+fn number(number: f32) -> String {
+    format!("{number:?}").trim_end_matches(".0").into()
+}
+
+impl Input<'_> {
+    fn class(&self, value: Value) -> Option<Class> {
+        (value.index() < self.defined.len()).then(|| self.code.function.class(value))
+    }
+
+    fn mention(&self, out: &mut String, value: Value, is_def: bool) {
+        self.code.value(out, value);
+        let writer = self.code.writer;
+        if let Some(class) = self.class(value)
+            && (is_def || !self.defined[value.index()])
+            && (writer.target.classes().len() != 1 || class != Class::default())
+        {
+            out.push(':');
+            out.push_str(&writer.classes.get(class));
+        }
+    }
+
+    fn set(&self, attributes: &mut List<'_>, key: &str, set: Set) {
+        if set != Set::EMPTY {
+            put!(attributes.item(), "{key} {}", self.code.writer.sets.get(set));
+        }
+    }
+
+    fn inst(&self, out: &mut String, inst: Inst) {
+        let operands = self.code.function.operands(inst);
+        out.push_str("\n    ");
+        self.code.inst(out, inst, |out, position, before_equals| {
+            self.operand(out, operands, position, before_equals);
+        });
+        let Instruction { kind, clobbers, pinned, remat, commutes, untied } =
+            *self.code.function.instruction(inst);
+        let mut attributes = List::attributes(out);
+        if kind != implied_kind(self.code.mnemonic(inst)) {
+            attributes.item().push_str(kind_name(kind));
+        }
+        self.set(&mut attributes, "clobbers", clobbers);
+        self.set(&mut attributes, "pinned", pinned);
+        if let Some(cost) = remat {
+            put!(attributes.item(), "remat {cost}");
+        }
+        if let Some(position) = commutes {
+            self.reference(attributes.item(), "commutes ", operands, position);
+        }
+        if let Some(cost) = untied {
+            put!(attributes.item(), "untied {cost}");
+        }
+        attributes.close();
+    }
+
+    fn operand(&self, out: &mut String, all: &[Operand], position: usize, before_equals: bool) {
+        let Operand { value, role, constraint } = all[position];
+        let (writer, own) = (self.code.writer, self.class(value));
+        self.mention(out, value, role.is_def());
+        let mut list = List::parentheses(out);
+        match role {
+            Role::Use => {}
+            Role::Def if before_equals => {}
+            Role::Def => list.item().push_str("def"),
+            Role::LateUse => list.item().push_str("late"),
+            Role::EarlyDef => list.item().push_str("early"),
+        }
+        match constraint {
+            Constraint::Class(class) if Some(class) == own => {}
+            Constraint::Class(class) => put!(list.item(), "class {}", writer.classes.get(class)),
+            Constraint::Foldable(class) if Some(class) == own => list.item().push_str("fold"),
+            Constraint::Foldable(class) => put!(list.item(), "fold {}", writer.classes.get(class)),
+            Constraint::Fixed(reg) => put!(list.item(), "fixed {}", writer.regs.get(reg)),
+            Constraint::Any => list.item().push_str("any"),
+            Constraint::Stack => list.item().push_str("stack"),
+            Constraint::Tied(position) => self.reference(list.item(), "tied ", all, position),
+        }
+        list.close();
+    }
+
+    /// Names an operand by its value if it is that value's first use, or else by its position.
+    fn reference(&self, out: &mut String, key: &str, operands: &[Operand], position: u16) {
+        out.push_str(key);
+        let first_use = |value| operands.iter().position(|o| !o.role.is_def() && o.value == value);
+        match operands.get(usize::from(position)) {
+            Some(&Operand { value, .. })
+                if position < NAMED_POSITIONS && first_use(value) == Some(position.into()) =>
+            {
+                self.code.value(out, value);
+            }
+            _ => put!(out, "{position}"),
+        }
+    }
+
+    fn edge(&self, out: &mut String, edge: Edge) {
+        self.code.edge(out, edge, |out, value| self.mention(out, value, false));
+        let successor = self.code.function.successor(edge);
+        let mut attributes = List::attributes(out);
+        match successor.kind {
+            EdgeKind::Splittable => {}
+            EdgeKind::Unsplittable => attributes.item().push_str("unsplittable"),
+            EdgeKind::Exceptional(Set::EMPTY) => attributes.item().push_str("exceptional"),
+            EdgeKind::Exceptional(set) => self.set(&mut attributes, "exceptional", set),
+        }
+        if let Some(weight) = successor.weight {
+            put!(attributes.item(), "weight {}", number(weight));
+        }
+        attributes.close();
+    }
+}
