@@ -3,7 +3,7 @@
 #include "samples.h"
 #include <oniguruma.h>
 
-enum { SIZE = 80000 };
+enum { SIZE = 140000 };
 
 static const char *const PATTERNS[] = {
     "\\b(?:\\d{1,3}\\.){3}\\d{1,3}\\b",

@@ -35,6 +35,11 @@ pub fn create(path: &Path, make: impl FnOnce(&Path) -> Result<()>) -> Result<()>
     fs::rename(draft, path).with_context(|| format!("cannot write {}", path.display()))
 }
 
+/// Writes `text` to `path`.
+pub fn write(path: &Path, text: &str) -> Result<()> {
+    create(path, |draft| Ok(fs::write(draft, text)?))
+}
+
 /// As [`create`], unless `path` was last made from the same `inputs`. Processes may share it.
 pub fn cached(
     path: &Path,

@@ -1,15 +1,19 @@
 //! `cargo xtask`: set-up, tests and benchmarks.
 
+mod bench;
 mod corpus;
 mod files;
 mod packages;
 mod process;
 mod workspace;
 
+use std::process::ExitCode;
+
 use anyhow::Result;
 use clap::Parser;
 
-use crate::corpus::{Build, Corpus, Selection};
+use crate::bench::{Bench, Llc};
+use crate::corpus::{Build, Corpus, PROGRAMS, Selection};
 use crate::process::Run;
 
 /// Set-up, tests and benchmarks of the chordal workspace.
@@ -19,7 +23,9 @@ enum Task {
     /// Install the Debian packages that building, linting and testing need.
     Setup,
     /// Install missing Debian packages and run every test.
-    Test,
+    Test(Corpus),
+    /// Measure chordal beside LLVM's own allocator.
+    Bench(Bench),
     /// Build the benchmark programs and print their paths.
     Corpus {
         #[command(flatten)]
@@ -32,12 +38,18 @@ enum Task {
     },
 }
 
-fn main() -> Result<()> {
-    let task = Task::parse();
+fn main() -> ExitCode {
+    let Err(error) = run(Task::parse()) else { return ExitCode::SUCCESS };
+    eprintln!("error: {error:#}");
+    ExitCode::FAILURE
+}
+
+fn run(task: Task) -> Result<()> {
     std::env::set_current_dir(workspace::root())?;
     match task {
         Task::Setup => packages::install(&[packages::LLVM, packages::TEST, packages::LINT]),
-        Task::Test => test(),
+        Task::Test(corpus) => test(&corpus),
+        Task::Bench(bench) => bench.run(),
         Task::Corpus { selection, corpus, build } => {
             for module in corpus.modules(&selection.programs(), build)? {
                 println!("{}", module.display());
@@ -47,9 +59,13 @@ fn main() -> Result<()> {
     }
 }
 
-fn test() -> Result<()> {
+fn test(corpus: &Corpus) -> Result<()> {
     packages::install(&[packages::LLVM, packages::TEST])?;
     // Tests run the command and load the plugin, and `cargo test` does not build a cdylib.
     workspace::cargo().args(["build", "--workspace", "--exclude", "xtask"]).run()?;
-    workspace::cargo().args(["test", "--workspace"]).run()
+    workspace::cargo().args(["test", "--workspace"]).run()?;
+
+    // The debug build of the plugin also checks the allocator's own assertions.
+    let llc = Llc::new(&workspace::target()?.join("debug").join(workspace::PLUGIN), &[])?;
+    bench::verify(&llc, corpus, &PROGRAMS.iter().collect::<Vec<_>>())
 }

@@ -9,7 +9,9 @@ use crate::process::Run;
 /// To build the plugin and compile programs through it.
 pub const LLVM: &[&str] = &["clang-22", "g++", "lld-22", "llvm-22", "llvm-22-dev"];
 /// For the tests, beyond [`LLVM`].
-pub const TEST: &[&str] = &["make", "valgrind"];
+pub const TEST: &[&str] = &["make"];
+/// To count executed instructions.
+pub const COUNT: &[&str] = &["valgrind"];
 /// To check the format of C and C++.
 pub const LINT: &[&str] = &["clang-format-22"];
 /// To compile C and C++ to WebAssembly, beyond [`LLVM`].

@@ -6,6 +6,11 @@ use std::process::Command;
 use anyhow::Result;
 use cargo_metadata::MetadataCommand;
 
+use crate::process::Run;
+
+/// The file name of the LLVM plugin.
+pub const PLUGIN: &str = "libchordal_llvm.so";
+
 /// The folder of the workspace's manifest.
 pub fn root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask is inside the workspace")
@@ -19,4 +24,10 @@ pub fn target() -> Result<PathBuf> {
 /// The cargo that built this program.
 pub fn cargo() -> Command {
     Command::new(env!("CARGO"))
+}
+
+/// Brings the release build of the plugin up to date, and returns its path.
+pub fn build_plugin() -> Result<PathBuf> {
+    cargo().args(["build", "--release", "--package", "chordal-llvm"]).run()?;
+    Ok(target()?.join("release").join(PLUGIN))
 }

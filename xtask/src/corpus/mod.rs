@@ -63,12 +63,14 @@ impl Build {
     }
 
     fn target_flags(self) -> &'static [&'static str] {
-        if self == Build::Wasm { &["--target=wasm32-wasi", "--sysroot=/usr"] } else { &[] }
+        // Debian files its libraries under the name of the target that clang has deprecated.
+        const WASI: &[&str] = &["--target=wasm32-wasi", "--sysroot=/usr", "-Wno-deprecated"];
+        if self == Build::Wasm { WASI } else { &[] }
     }
 }
 
 /// The cache of built programs.
-#[derive(clap::Args, Default)]
+#[derive(clap::Args)]
 #[group(skip)]
 pub struct Corpus {
     /// Where built programs are kept [default: target/corpus].

@@ -120,6 +120,7 @@ pub static PROGRAMS: &[Program] = &[
         package: "clipper2c-sys",
         root: "clipper2c/vendor/Clipper2/CPP/Clipper2Lib",
         sources: &["src/*.cpp"],
+        except: &["clipper.triangulation"],
         includes: &["include"],
         wasi_flags: &["-fno-exceptions"],
         ..DEFAULTS

@@ -1,0 +1,124 @@
+//! The benchmark under LLVM: each program compiled by llc with its own allocator and with ours.
+//!
+//! `docs/benchmark.md` defines the figures.
+
+mod assembly;
+mod counts;
+mod llc;
+mod passes;
+mod report;
+mod times;
+mod verify;
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use rayon::prelude::*;
+
+use crate::corpus::{Build, Corpus, Selection};
+use crate::{packages, workspace};
+use llc::Job;
+pub use llc::Llc;
+use report::Report;
+pub use verify::verify;
+
+/// The command line of `cargo xtask bench`.
+#[derive(clap::Args)]
+#[command(args_conflicts_with_subcommands = true)]
+pub struct Bench {
+    #[command(subcommand)]
+    other: Option<Other>,
+    #[command(flatten)]
+    subject: Subject,
+    /// Only count: executed code and its size. The results repeat exactly.
+    #[arg(long, conflicts_with = "times")]
+    counts: bool,
+    /// Only time the compiler.
+    #[arg(long)]
+    times: bool,
+    /// Leave chordal's input for each program in target/bench/PROGRAM/dump.
+    #[arg(long, conflicts_with = "times")]
+    dump: bool,
+    /// Take each time as the best of this many runs.
+    #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u32).range(1..))]
+    runs: u32,
+    /// Rounds of each workload in a timed run.
+    #[arg(long, default_value_t = 10, value_parser = clap::value_parser!(u32).range(1..))]
+    scale: u32,
+}
+
+#[derive(clap::Subcommand)]
+enum Other {
+    /// Compile at -O0 and -O2 with every check on, and compare the programs' output with stock's.
+    Verify(Subject),
+}
+
+/// What is compiled, and with what.
+#[derive(clap::Args)]
+struct Subject {
+    #[command(flatten)]
+    selection: Selection,
+    #[command(flatten)]
+    corpus: Corpus,
+    /// A plugin to load instead of a fresh release build.
+    #[arg(long, value_name = "FILE")]
+    plugin: Option<PathBuf>,
+    /// Further arguments for llc, on chordal's side only.
+    #[arg(last = true, value_name = "LLC_ARGS")]
+    arguments: Vec<String>,
+}
+
+impl Subject {
+    fn llc(&self) -> Result<Llc> {
+        packages::install(&[packages::LLVM])?;
+        let plugin = match &self.plugin {
+            Some(plugin) => std::path::absolute(plugin)?,
+            None => workspace::build_plugin()?,
+        };
+        Llc::new(&plugin, &self.arguments)
+    }
+}
+
+impl Bench {
+    /// Does what the command line asks.
+    pub fn run(&self) -> Result<()> {
+        match &self.other {
+            Some(Other::Verify(subject)) => {
+                verify(&subject.llc()?, &subject.corpus, &subject.selection.programs())
+            }
+            None => self.measure(),
+        }
+    }
+
+    fn measure(&self) -> Result<()> {
+        let llc = self.subject.llc()?;
+        let programs = self.subject.selection.programs();
+        let folder = workspace::target()?.join("bench");
+        let jobs = Job::all(&llc, &self.subject.corpus, &programs, Build::O2, &folder)?;
+        let mut report = Report::new(&programs);
+
+        // First, while this process is small: a child's peak memory is never less than ours.
+        if !self.counts {
+            let compiled = jobs.iter().map(|job| times::compile(job, self.runs));
+            let compiled = compiled.collect::<Result<Vec<_>>>()?;
+            report.add("allocation", "ms", &compiled, |it| it.allocation_seconds * 1e3);
+            report.add("llc", "ms", &compiled, |it| it.seconds * 1e3);
+            report.add("memory", "MB", &compiled, |it| it.peak_bytes as f64 / 1e6);
+        }
+        if !self.times {
+            packages::install(&[packages::COUNT])?;
+            let counted = jobs.par_iter().map(|job| counts::measure(job, self.dump));
+            let counted = counted.collect::<Result<Vec<_>>>()?;
+            for (name, count) in assembly::Counts::COLUMNS {
+                report.add(name, "M", &counted, |it| count(&it.executed) as f64 / 1e6);
+            }
+            report.add("size", "kB", &counted, |it| it.code_bytes as f64 / 1e3);
+        }
+        if !self.counts && !self.times {
+            let ran = jobs.iter().map(|job| times::run(job, self.runs, self.scale));
+            report.add("run", "ms", &ran.collect::<Result<Vec<_>>>()?, |seconds| seconds * 1e3);
+        }
+        println!("{report}\n\nDetails are in {}.", folder.display());
+        Ok(())
+    }
+}
