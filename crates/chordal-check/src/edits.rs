@@ -1,0 +1,57 @@
+//! The rules that one inserted instruction decides: where it may stand and what it may touch.
+
+use chordal::{Class, Constraint, EdgeKind, Inst, Kind, Place, Point};
+
+use crate::output::Effect;
+use crate::registers::harms;
+use crate::subject::{Extent, Subject};
+use crate::violation::{Fault, Verdict, require};
+
+/// A fault, with the place that is to blame.
+type Rule = Result<(), (Fault, Place)>;
+
+pub(crate) fn check(subject: &Subject) -> Verdict {
+    for (index, edit) in subject.allocation.edits.iter().enumerate() {
+        rules(subject, edit.at, Effect::of(edit.action))
+            .map_err(|(fault, place)| fault.at_edit(edit.at, index).in_place(place))?;
+    }
+    Ok(())
+}
+
+fn rules(subject: &Subject, at: Point, effect: Effect) -> Rule {
+    if let Point::Edge(edge) = at {
+        let kind = subject.function.successor(edge).kind;
+        require(kind == EdgeKind::Splittable, (Fault::Unsplittable, Place::None))?;
+    }
+    let written = match effect {
+        Effect::Copy { class, from, to } => copy(subject, class, from, to).map(|()| to)?,
+        Effect::Remat { inst, to } => {
+            let to = Place::Reg(to);
+            remat(subject, at, inst, to).map(|()| to).map_err(|fault| (fault, to))?
+        }
+    };
+    require(!subject.registers.covers(subject.pinned(at), written), (Fault::Pinned, written))
+}
+
+fn copy(subject: &Subject, class: Class, from: Place, to: Place) -> Rule {
+    require(!subject.target.class(class).uncopyable, (Fault::Uncopyable, from))?;
+    [from, to].into_iter().try_for_each(|place| {
+        subject.suits(place, class, Extent::Whole).map_err(|fault| (fault, place))
+    })
+}
+
+fn remat(subject: &Subject, at: Point, inst: Inst, to: Place) -> Result<(), Fault> {
+    let instruction = subject.function.instruction(inst);
+    if instruction.kind == Kind::Undef {
+        // Nothing runs, so no constraint applies: this may stand for a copy in another class.
+        return subject.unreserved(to);
+    }
+    require(instruction.remat.is_some(), Fault::NotRematerializable)?;
+    let result = subject.function.operands(inst)[0];
+    subject.suits(to, subject.function.class(result.value), Extent::Whole)?;
+    if let (Constraint::Class(class), Place::Reg(reg)) = (result.constraint, to) {
+        require(subject.is_member(reg, class), Fault::Constraint)?;
+    }
+    require(!subject.registers.covers(instruction.clobbers, to), Fault::Clobbered)?;
+    require(!harms(subject.target, instruction.clobbers, subject.pinned(at)), Fault::Pinned)
+}

@@ -1,0 +1,211 @@
+//! Proves that every use, and every location, has its value on every path.
+//!
+//! The allocated code runs on [`State`]s until the state at the head of each block is stable. States
+//! only lose facts as more paths are seen, so a read that fails on the way would fail at the end,
+//! and no separate pass is needed to check them.
+
+use alloc::vec;
+use alloc::vec::Vec;
+
+use chordal::{
+    Block, Edge, EdgeKind, Form, Id, Inst, Kind, Location, Place, Point, Reg, Site, Value,
+};
+
+use crate::graph::head;
+use crate::liveness::live_names;
+use crate::output::Effect;
+use crate::state::{Content, Holder, State};
+use crate::subject::{Subject, equal_range};
+use crate::twice::{Owners, Stores, Writer};
+use crate::violation::{Fault, Finding, Verdict};
+
+pub(crate) fn check(subject: &Subject) -> Verdict {
+    let Subject { function, allocation, .. } = subject;
+    let mut locations = allocation.locations.clone();
+    locations.sort_by_key(|location| location.first);
+    let returns_twice =
+        function.all_insts().any(|inst| function.instruction(inst).kind == Kind::CallTwice);
+    let mut run = Run {
+        subject,
+        live: live_names(subject),
+        locations,
+        heed_live_ins: !allocation.live_ins.is_empty(),
+        stores: returns_twice.then(Stores::default),
+        owners: None,
+    };
+    let blame = |fault| move |finding| Finding { fault, ..finding };
+
+    if let Err(finding) = run.solve() {
+        // Only a second run can tell a missing live-in from a wrong value.
+        if core::mem::take(&mut run.heed_live_ins) {
+            return run.solve().and(Err(finding).map_err(blame(Fault::NotLiveIn)));
+        }
+        return Err(finding);
+    }
+    if let Some(stores) = run.stores.take() {
+        run.owners = Some(Owners::new(subject, stores));
+        run.locations.clear();
+        run.solve().map_err(blame(Fault::SlotReused))?;
+    }
+    Ok(())
+}
+
+struct Run<'a> {
+    subject: &'a Subject<'a>,
+    live: Vec<Vec<Value>>,
+    /// Sorted by first instruction.
+    locations: Vec<Location>,
+    heed_live_ins: bool,
+    /// Where to record what is written to slots, if that is wanted.
+    stores: Option<Stores>,
+    /// The slots that survive a call that returns twice, once they are known.
+    owners: Option<Owners>,
+}
+
+impl Run<'_> {
+    fn solve(&mut self) -> Verdict {
+        let Subject { function, graph, .. } = self.subject;
+        let mut heads: Vec<Option<State>> = vec![None; function.blocks().len()];
+        let mut stale = vec![false; heads.len()];
+        (heads[0], stale[0]) = (Some(State::default()), true);
+        while stale.contains(&true) {
+            for &block in &graph.order {
+                if !core::mem::take(&mut stale[block.index()]) {
+                    continue;
+                }
+                let mut state = heads[block.index()].clone().unwrap_or_default();
+                self.block(block, &mut state)?;
+                for edge in function.edges(block) {
+                    let (to, arriving) = (function.successor(edge).block, self.edge(edge, &state));
+                    stale[to.index()] |= match &mut heads[to.index()] {
+                        Some(known) => known.meet(&arriving),
+                        unknown => unknown.replace(arriving).is_none(),
+                    };
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn block(&mut self, block: Block, state: &mut State) -> Verdict {
+        let function = self.subject.function;
+        self.enter(Point::Before(head(function, block)), state);
+        let mut open: Vec<Location> = Vec::new();
+        for inst in function.insts(block) {
+            self.edits(Point::Before(inst), state);
+            open.retain(|location| location.last >= inst);
+            open.extend(&self.locations[equal_range(&self.locations, inst, |l| l.first)]);
+            open.iter().try_for_each(|location| self.location(location, inst, state))?;
+            self.inst(inst, state)?;
+        }
+        Ok(())
+    }
+
+    fn edge(&mut self, edge: Edge, leaving: &State) -> State {
+        let Subject { function, allocation, values, registers, .. } = self.subject;
+        let (to, point) = (function.successor(edge), Point::Edge(edge));
+        let args = function.args(edge).iter().map(|&arg| values.source(arg));
+        let mut params: Vec<_> = args.zip(function.params(to.block).iter().copied()).collect();
+        params.sort_unstable_by_key(|(arg, _)| arg.name);
+
+        let mut state = leaving.clone();
+        if let EdgeKind::Exceptional(set) = to.kind {
+            state.destroy(registers.covered(set));
+        }
+        if allocation.edits.binary_search_by_key(&point, |edit| edit.at).is_ok() {
+            self.enter(point, &mut state);
+            self.edits(point, &mut state);
+        }
+        state.renamed(&self.live[to.block.index()], &params)
+    }
+
+    /// Empties the registers that are not listed as live into the block that starts at `point`.
+    fn enter(&self, point: Point, state: &mut State) {
+        if self.heed_live_ins {
+            let Subject { allocation, registers, .. } = self.subject;
+            let listed = &allocation.live_ins[equal_range(&allocation.live_ins, point, |l| l.at)];
+            let mut views: Vec<Reg> =
+                listed.iter().flat_map(|live| registers.views(live.reg)).copied().collect();
+            views.sort_unstable();
+            state.retain_registers(|reg| views.binary_search(&reg).is_ok());
+        }
+    }
+
+    fn edits(&mut self, point: Point, state: &mut State) {
+        let Subject { target, function, allocation, registers, .. } = self.subject;
+        state.destroy(registers.covered(self.subject.pinned(point)));
+        for index in equal_range(&allocation.edits, point, |edit| edit.at) {
+            let (to, contents) = match Effect::of(allocation.edits[index].action) {
+                Effect::Copy { class, from, to } => {
+                    (to, state.read(from.into(), target.class(class).size))
+                }
+                Effect::Remat { inst, to } => {
+                    state.destroy(registers.covered(function.instruction(inst).clobbers));
+                    (Place::Reg(to), state.read(Holder::Recipe(inst), u32::MAX))
+                }
+            };
+            self.write(Writer::Edit(index), to, &contents, state);
+        }
+    }
+
+    fn write(&mut self, writer: Writer, place: Place, contents: &[Content], state: &mut State) {
+        if let (Some(stores), Place::Slot(slot)) = (&mut self.stores, place) {
+            stores.insert((slot, writer), contents.iter().map(|content| content.name).collect());
+        }
+        state.write(&self.subject.registers, place, contents);
+    }
+
+    fn location(&self, location: &Location, inst: Inst, state: &State) -> Verdict {
+        let Subject { target, function, allocation, values, .. } = self.subject;
+        let &Location { value, place, .. } = location;
+        let size = self.subject.size(value);
+        let is_wide_enough = match place {
+            Place::Reg(reg) => {
+                self.subject.is_member(reg, function.class(value))
+                    || target.classes().iter().any(|c| c.size >= size && c.regs.contains(&reg))
+            }
+            Place::Slot(slot) => allocation.slots[slot.index()].size >= size,
+            Place::None => false,
+        };
+        let wrong = Fault::WrongLocation.at(Site::Inst(inst)).of(value).in_place(place);
+        wrong.unless(is_wide_enough && state.holds(place, values.source(value)))
+    }
+
+    /// What may overlap within the instruction is already proved, so all reads can go first.
+    fn inst(&mut self, inst: Inst, state: &mut State) -> Verdict {
+        let Subject { function, allocation, values, registers, .. } = self.subject;
+        let instruction = function.instruction(inst);
+        let (operands, places) = (function.operands(inst), self.subject.places(inst));
+        let result = |position: usize| Content::whole(values.source(operands[position].value));
+        if instruction.kind == Kind::Undef {
+            state.add(Holder::Anywhere, result(0));
+        } else if instruction.remat.is_some() {
+            state.add(Holder::Recipe(inst), result(0));
+        }
+        if allocation.forms[inst.index()] == Form::Deleted {
+            return Ok(());
+        }
+
+        for (position, (operand, &place)) in operands.iter().zip(places).enumerate() {
+            if !operand.role.is_def() && !state.holds(place, values.source(operand.value)) {
+                let site = Site::Operand(inst, position);
+                return Err(Fault::WrongValue.at(site).of(operand.value).in_place(place));
+            }
+        }
+        if instruction.kind == Kind::Copy {
+            let [to, from] = [0, 1].map(|position| self.subject.size(operands[position].value));
+            let contents = state.read(places[1].into(), to.min(from));
+            state.write(registers, places[0], &contents);
+            return Ok(());
+        }
+        state.destroy(registers.covered(instruction.clobbers));
+        if let (Kind::CallTwice, Some(owners)) = (instruction.kind, &self.owners) {
+            state.retain_slots(|slot, name| owners.owns(name, slot));
+        }
+        for position in (0..operands.len()).filter(|&position| operands[position].role.is_def()) {
+            let writer = Writer::Operand(inst, position);
+            self.write(writer, places[position], &[result(position)], state);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,55 @@
+//! Proves that a register allocation is right, whichever allocator made it.
+//!
+//! [`check`] shares only the input and output types with the allocator. It first checks every rule
+//! that one instruction or edit decides, and then follows the values through the allocated code to
+//! prove that each use reads its own on every path.
+
+#![no_std]
+#![forbid(unsafe_code)]
+
+extern crate alloc;
+
+mod edits;
+mod flow;
+mod graph;
+mod input;
+mod liveness;
+mod operands;
+mod output;
+mod registers;
+mod state;
+mod subject;
+mod twice;
+mod values;
+mod violation;
+
+use chordal::{Allocation, Function, Target};
+
+use graph::Graph;
+use subject::Subject;
+use values::Values;
+use violation::Verdict;
+pub use violation::{Fault, Violation};
+
+/// Checks that `allocation` keeps every promise that [`chordal`] makes about `function`.
+///
+/// Neither needs to be well formed: this never panics, and returns the first violation it finds.
+pub fn check(
+    target: &Target,
+    function: &Function,
+    allocation: &Allocation,
+) -> Result<(), Violation> {
+    prove(target, function, allocation).map_err(|finding| finding.explain(target, function))
+}
+
+fn prove(target: &Target, function: &Function, allocation: &Allocation) -> Verdict {
+    input::check(target, function)?;
+    let graph = Graph::new(function);
+    let values = Values::new(target, function, &graph)?;
+    output::check(target, function, allocation, &graph, &values)?;
+
+    let subject = Subject::new(target, function, allocation, graph, values);
+    operands::check(&subject)?;
+    edits::check(&subject)?;
+    flow::check(&subject)
+}

@@ -1,0 +1,42 @@
+//! The names that may still be asked for in or after each block.
+//!
+//! The proof forgets all others at each edge. That keeps its states small, and it is how a name from
+//! an earlier turn of a loop goes: in SSA form nothing is live into the block that defines it.
+
+use alloc::vec;
+use alloc::vec::Vec;
+
+use chordal::{Block, Id, Value};
+
+use crate::subject::Subject;
+
+/// For each block, the names that are live into it, sorted. Its own parameters are not among them.
+pub(crate) fn live_names(subject: &Subject) -> Vec<Vec<Value>> {
+    let Subject { function, allocation, graph, values, .. } = subject;
+    let mut wanted: Vec<(Value, Block)> = Vec::new();
+    let mut want = |value, block| wanted.push((values.source(value).name, block));
+    for &block in &graph.order {
+        let operands = function.insts(block).flat_map(|inst| function.operands(inst));
+        operands.filter(|o| !o.role.is_def()).for_each(|operand| want(operand.value, block));
+        function.edges(block).flat_map(|edge| function.args(edge)).for_each(|&a| want(a, block));
+    }
+    for location in &allocation.locations {
+        want(location.value, graph.block_of(location.first));
+    }
+    wanted.retain(|&(name, block)| values.defining_block(name) != Some(block));
+    wanted.sort_unstable();
+
+    let mut live = vec![Vec::new(); function.blocks().len()];
+    let mut pending = Vec::new();
+    for (name, block) in wanted {
+        pending.push(block);
+        while let Some(block) = pending.pop() {
+            let names = &mut live[block.index()];
+            if names.last() != Some(&name) && values.defining_block(name) != Some(block) {
+                names.push(name);
+                pending.extend(graph.entries(block).iter().map(|&(from, _)| from));
+            }
+        }
+    }
+    live
+}

@@ -1,0 +1,89 @@
+//! A function and its allocation, both known to be well formed, with the look-ups that rules share.
+
+use core::ops::Range;
+
+use chordal::{Allocation, Class, Function, Id, Inst, Place, Point, Reg, Set, Slot, Target, Value};
+
+use crate::graph::{Graph, head};
+use crate::registers::Registers;
+use crate::values::Values;
+use crate::violation::{Fault, require};
+
+pub(crate) struct Subject<'a> {
+    pub target: &'a Target,
+    pub function: &'a Function,
+    pub allocation: &'a Allocation,
+    pub graph: Graph,
+    pub values: Values,
+    pub registers: Registers,
+}
+
+/// How much of a slot is accessed.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Extent {
+    Whole,
+    Start,
+}
+
+impl<'a> Subject<'a> {
+    pub fn new(
+        target: &'a Target,
+        function: &'a Function,
+        allocation: &'a Allocation,
+        graph: Graph,
+        values: Values,
+    ) -> Self {
+        let registers = Registers::new(target, function, allocation);
+        Self { target, function, allocation, graph, values, registers }
+    }
+
+    pub fn places(&self, inst: Inst) -> &'a [Place] {
+        &self.allocation.places[self.function.operand_range(inst)]
+    }
+
+    pub fn size(&self, value: Value) -> u32 {
+        self.target.class(self.function.class(value)).size
+    }
+
+    /// The registers that code at `point` must keep clear of.
+    pub fn pinned(&self, point: Point) -> Set {
+        let next = match point {
+            Point::Before(inst) => inst,
+            Point::Edge(edge) => head(self.function, self.function.successor(edge).block),
+        };
+        self.function.instruction(next).pinned
+    }
+
+    pub fn is_member(&self, reg: Reg, class: Class) -> bool {
+        self.target.class(class).regs.contains(&reg)
+    }
+
+    /// Checks that a value of `class` may be in `place`.
+    pub fn suits(&self, place: Place, class: Class, extent: Extent) -> Result<(), Fault> {
+        match place {
+            Place::None => Err(Fault::Placeless),
+            Place::Reg(reg) => {
+                require(self.is_member(reg, class), Fault::OutsideClass)?;
+                self.unreserved(place)
+            }
+            Place::Slot(slot) => self.fits(slot, class, extent),
+        }
+    }
+
+    pub fn unreserved(&self, place: Place) -> Result<(), Fault> {
+        require(!self.registers.covers(self.function.reserved, place), Fault::Reserved)
+    }
+
+    fn fits(&self, slot: Slot, class: Class, extent: Extent) -> Result<(), Fault> {
+        let (slot, class) = (self.allocation.slots[slot.index()], self.target.class(class));
+        let is_larger = extent == Extent::Start && slot.size > class.size;
+        require(slot.size == class.size || is_larger, Fault::SlotSize)?;
+        require(slot.align >= class.align, Fault::SlotAlignment)
+    }
+}
+
+/// The positions of the items with `key` in a list that is sorted by it.
+pub(crate) fn equal_range<T, K: Ord>(items: &[T], key: K, of: impl Fn(&T) -> K) -> Range<usize> {
+    let start = items.partition_point(|item| of(item) < key);
+    start..start + items[start..].iter().take_while(|item| of(item) == key).count()
+}

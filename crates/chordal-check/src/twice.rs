@@ -1,0 +1,111 @@
+//! Which slots keep their value through a call that returns twice.
+//!
+//! The second return may come from anywhere, with the slots as they are then. So a value is safe
+//! only in a slot that the whole function writes nothing else to. A parameter has no store of its
+//! own, and the stores of its arguments count as its own.
+
+use alloc::collections::{BTreeMap, BTreeSet};
+use alloc::vec;
+use alloc::vec::Vec;
+
+use chordal::{Id, Inst, Kind, Slot, Value};
+
+use crate::subject::Subject;
+
+/// Something that writes a place.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Writer {
+    Edit(usize),
+    Operand(Inst, usize),
+}
+
+/// The names that each write to a slot is known to store.
+pub(crate) type Stores = BTreeMap<(Slot, Writer), Vec<Value>>;
+
+pub(crate) struct Owners {
+    /// For each value, the one that it always equals.
+    origins: Vec<Value>,
+    /// For each slot, the origins that every store to it serves.
+    owners: BTreeMap<Slot, BTreeSet<Value>>,
+}
+
+impl Owners {
+    pub fn new(subject: &Subject, stores: Stores) -> Self {
+        let params = params_with_args(subject);
+        let origins = origins(subject, &params);
+        let origin = |value: Value| origins[value.index()];
+
+        let mut receivers = vec![Vec::new(); origins.len()];
+        for (param, args) in params.iter().filter(|(param, _)| origin(*param) == *param) {
+            args.iter().for_each(|&arg| receivers[origin(arg).index()].push(*param));
+        }
+        // A store of nothing may be the one that passes an undefined argument.
+        let function = subject.function;
+        let undefined =
+            function.all_insts().filter(|&i| function.instruction(i).kind == Kind::Undef);
+        let unset: Vec<Value> = undefined
+            .flat_map(|inst| &receivers[function.operands(inst)[0].value.index()])
+            .copied()
+            .collect();
+
+        let mut owners = BTreeMap::<Slot, BTreeSet<Value>>::new();
+        for ((slot, _), names) in stores {
+            let mut served: BTreeSet<Value> = BTreeSet::new();
+            if names.is_empty() {
+                served.extend(&unset);
+            }
+            for name in names.into_iter().map(origin) {
+                served.insert(name);
+                served.extend(&receivers[name.index()]);
+            }
+            owners
+                .entry(slot)
+                .and_modify(|all| all.retain(|v| served.contains(v)))
+                .or_insert(served);
+        }
+        Self { origins, owners }
+    }
+
+    pub fn owns(&self, name: Value, slot: Slot) -> bool {
+        self.owners.get(&slot).is_some_and(|owners| owners.contains(&self.origins[name.index()]))
+    }
+}
+
+fn params_with_args(subject: &Subject) -> Vec<(Value, Vec<Value>)> {
+    let Subject { function, graph, .. } = subject;
+    let mut params = Vec::new();
+    for &block in &graph.order {
+        for (position, &param) in function.params(block).iter().enumerate() {
+            let args = graph.entries(block).iter().map(|&(_, edge)| function.args(edge)[position]);
+            params.push((param, args.collect()));
+        }
+    }
+    params
+}
+
+/// Sees through copies, and through parameters that receive only one value besides themselves.
+fn origins(subject: &Subject, params: &[(Value, Vec<Value>)]) -> Vec<Value> {
+    let values = || subject.function.values();
+    let mut equals: Vec<Value> = values().map(|value| subject.values.source(value).name).collect();
+    let origin = |equals: &[Value], mut value: Value| {
+        while equals[value.index()] != value {
+            value = equals[value.index()];
+        }
+        value
+    };
+    let mut changed = true;
+    while core::mem::take(&mut changed) {
+        for (param, args) in params {
+            let mut others =
+                args.iter().map(|&arg| origin(&equals, arg)).filter(|arg| arg != param);
+            if equals[param.index()] == *param
+                && let Some(only) = others.next()
+                && others.all(|other| other == only)
+            {
+                equals[param.index()] = only;
+                changed = true;
+            }
+        }
+    }
+    values().map(|value| origin(&equals, value)).collect()
+}
