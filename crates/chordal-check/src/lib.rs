@@ -11,6 +11,7 @@ extern crate alloc;
 
 mod edits;
 mod flow;
+pub mod generate;
 mod graph;
 mod input;
 mod liveness;

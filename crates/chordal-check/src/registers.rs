@@ -7,7 +7,7 @@ use alloc::collections::BTreeMap;
 use alloc::vec;
 use alloc::vec::Vec;
 
-use chordal::{Allocation, EdgeKind, Function, Id, Place, Reg, Set, Target};
+use chordal::{Allocation, EdgeKind, Function, Id, Place, Reg, RegSet, Set, Target};
 
 use crate::output::Effect;
 
@@ -36,7 +36,7 @@ impl Registers {
         }
         let mut covered = BTreeMap::new();
         for set in named_sets(function) {
-            covered.entry(set).or_insert_with(|| covered_among(target, set, &named));
+            covered.entry(set).or_insert_with(|| covered_among(target, target.set(set), &named));
         }
         Self { overlapping, views, covered }
     }
@@ -70,16 +70,17 @@ impl Registers {
 
 /// Whether destroying `clobbers` harms a register that the host keeps data in.
 pub(crate) fn harms(target: &Target, clobbers: Set, pinned: Set) -> bool {
-    let kept = covered_among(target, pinned, &target.set(pinned).regs);
+    let (clobbers, pinned) = (target.set(clobbers), target.set(pinned));
+    let kept = covered_among(target, pinned, &pinned.regs);
     !kept.is_empty() && !covered_among(target, clobbers, &kept).is_empty()
 }
 
-fn share_a_unit(target: &Target, a: Reg, b: Reg) -> bool {
+pub(crate) fn share_a_unit(target: &Target, a: Reg, b: Reg) -> bool {
     target.register(a).units.iter().any(|unit| target.register(b).units.contains(unit))
 }
 
-fn covered_among(target: &Target, set: Set, regs: &[Reg]) -> Vec<Reg> {
-    let set = target.set(set);
+/// Those of `regs` that `set` covers, in the same order.
+pub(crate) fn covered_among(target: &Target, set: &RegSet, regs: &[Reg]) -> Vec<Reg> {
     let mut units: Vec<u32> =
         set.regs.iter().flat_map(|&reg| &target.register(reg).units).copied().collect();
     units.sort_unstable();

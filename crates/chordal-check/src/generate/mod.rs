@@ -1,0 +1,111 @@
+//! Random targets and functions, for testing allocators.
+//!
+//! Every function is valid and can be allocated. The witness is the plainest allocation there is:
+//! each value has a slot of its own, each parameter has another that its edges fill, and each
+//! instruction is built around registers that meet its constraints together. An allocator that
+//! refuses a generated function is therefore wrong.
+//!
+//! Each seed turns on only some features, and most functions are small, so that a failure has few
+//! suspects.
+
+mod function;
+mod instruction;
+mod machine;
+mod outline;
+
+use chordal::{Function, Target};
+use fastrand::Rng;
+
+/// The target and the function of a seed.
+pub fn case(seed: u64) -> (Target, Function) {
+    let mut dice = Dice(Rng::with_seed(seed));
+    let machine = machine::Machine::new(&mut dice);
+    let odds = Odds::new(&mut dice);
+    let mut function = function::build(&machine, &odds, &mut dice);
+    function.name = alloc::format!("seed{seed}");
+    (machine.target, function)
+}
+
+struct Dice(Rng);
+
+impl Dice {
+    fn chance(&mut self, percent: u32) -> bool {
+        self.0.u32(..100) < percent
+    }
+
+    fn between(&mut self, least: usize, most: usize) -> usize {
+        self.0.u32(least as u32..=most as u32) as usize
+    }
+
+    fn pick<T: Copy>(&mut self, items: &[T]) -> T {
+        items[self.between(0, items.len() - 1)]
+    }
+
+    fn pick_where<T: Copy>(&mut self, items: &[T], fits: impl Fn(T) -> bool) -> Option<T> {
+        let items: alloc::vec::Vec<T> = items.iter().copied().filter(|&item| fits(item)).collect();
+        (!items.is_empty()).then(|| self.pick(&items))
+    }
+
+    fn some<T: Copy>(&mut self, items: &[T], percent: u32) -> alloc::vec::Vec<T> {
+        items.iter().copied().filter(|_| self.chance(percent)).collect()
+    }
+
+    fn shuffle<T>(&mut self, items: &mut [T]) {
+        (1..items.len()).for_each(|at| items.swap(at, self.between(0, at)));
+    }
+}
+
+/// How large a function is at most, and how often it has each feature, in percent.
+struct Odds {
+    blocks: usize,
+    insts: usize,
+    operands: usize,
+    params: usize,
+    /// Reading a value from anywhere in scope and not a recent one, which is what makes pressure.
+    distant: u32,
+    unsplittable: u32,
+    exceptional: u32,
+    unreachable: u32,
+    copy: u32,
+    undef: u32,
+    remat: u32,
+    clobber: u32,
+    twice: u32,
+    pin: u32,
+    fixed: u32,
+    memory: u32,
+    tie: u32,
+    late: u32,
+    early: u32,
+    watch: u32,
+}
+
+impl Odds {
+    fn new(dice: &mut Dice) -> Self {
+        let sizes = [(1, 5), (3, 2), (4, 4), (4, 4), (8, 5), (8, 5), (3, 30), (16, 8), (48, 14)];
+        let (blocks, insts) = dice.pick(&sizes);
+        let mut maybe = |most| if dice.chance(40) { 0 } else { dice.between(1, most) as u32 };
+        Self {
+            blocks,
+            insts,
+            unsplittable: maybe(70),
+            exceptional: maybe(40),
+            unreachable: maybe(15),
+            copy: maybe(45),
+            undef: maybe(12),
+            remat: maybe(35),
+            clobber: maybe(40),
+            twice: maybe(25),
+            pin: maybe(30),
+            fixed: maybe(50),
+            memory: maybe(50),
+            tie: maybe(70),
+            late: maybe(35),
+            early: maybe(35),
+            watch: maybe(100),
+            operands: dice.pick(&[2, 2, 3, 3, 4, 8]),
+            params: dice.pick(&[0, 1, 2, 2, 4, 9]),
+            distant: dice.pick(&[20, 60, 100]),
+        }
+    }
+}
