@@ -1,0 +1,32 @@
+//! `chordal check`.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+
+use crate::files::{self, Source};
+use crate::{report, stats};
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// The .ra file that was allocated, or - for standard input
+    input: PathBuf,
+    /// The allocated code, or - for standard input
+    result: PathBuf,
+}
+
+pub fn run(options: &Options) -> Result<()> {
+    ensure!(
+        !(files::is_standard(&options.input) && files::is_standard(&options.result)),
+        "the input and the result cannot both come from standard input"
+    );
+    let (input, output) = (Source::read(&options.input)?, Source::read(&options.result)?);
+    let module = input.module()?;
+    let results = chordal_text::read_result(&output.text, &module)
+        .map_err(|error| report::syntax(&output, error))?;
+    for (parsed, result) in module.functions.iter().zip(&results) {
+        chordal_check::check(&module.target, &parsed.function, &result.allocation)
+            .map_err(|violation| report::violation(&input, parsed, &output, result, &violation))?;
+    }
+    files::print(&format!("{}\n", stats::summary(results.len(), true)))
+}

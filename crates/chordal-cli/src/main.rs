@@ -1,0 +1,61 @@
+//! The `chordal` command.
+
+mod alloc;
+mod check;
+mod files;
+mod report;
+mod stats;
+mod wrapper;
+
+use std::ffi::OsString;
+use std::process::ExitCode;
+
+use clap::{Args, Parser};
+
+use wrapper::Tool;
+
+/// A fast register allocator for code in SSA form
+#[derive(Parser)]
+#[command(name = "chordal", version, after_help = ENVIRONMENT)]
+enum Command {
+    /// Allocate the functions of .ra files and print the allocated code
+    Alloc(alloc::Options),
+    /// Prove that a result, from any allocator, is right for its input
+    Check(check::Options),
+    /// Run clang with chordal as its register allocator
+    Cc(Passed),
+    /// Run clang++ with chordal as its register allocator
+    #[command(name = "c++")]
+    Cxx(Passed),
+    /// Run llc with chordal as its register allocator
+    Llc(Passed),
+}
+
+const ENVIRONMENT: &str = "\
+Environment of cc, c++ and llc:
+  LLVM_CONFIG     The llvm-config of the LLVM 22 to use [default: clang-22 and llc-22 on the PATH]
+  CHORDAL_PLUGIN  The plugin [default: libchordal_llvm.so beside this command]";
+
+#[derive(Args)]
+#[command(disable_help_flag = true)]
+struct Passed {
+    /// The tool's own arguments
+    #[arg(trailing_var_arg = true, allow_hyphen_values = true, value_name = "ARG")]
+    _args: Vec<OsString>,
+}
+
+fn main() -> ExitCode {
+    // A tool gets its arguments as they came, because the parser drops a leading `--`.
+    let wrap = |tool| wrapper::run(tool, std::env::args_os().skip(2).collect());
+    let outcome = match Command::parse() {
+        Command::Alloc(options) => alloc::run(&options).map(|()| ExitCode::SUCCESS),
+        Command::Check(options) => check::run(&options).map(|()| ExitCode::SUCCESS),
+        Command::Cc(_) => wrap(Tool::Clang),
+        Command::Cxx(_) => wrap(Tool::ClangXx),
+        Command::Llc(_) => wrap(Tool::Llc),
+    };
+    outcome.unwrap_or_else(|error| {
+        report::print(&error);
+        ExitCode::FAILURE
+    })
+}

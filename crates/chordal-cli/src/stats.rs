@@ -1,0 +1,26 @@
+//! Statistics as text. They are comments, so that output with them is still a result.
+
+use chordal::Stats;
+
+pub fn summary(functions: usize, checked: bool) -> String {
+    let plural = if functions == 1 { "" } else { "s" };
+    format!("{functions} function{plural}{}", if checked { ", proved right" } else { "" })
+}
+
+pub fn table(stats: &Stats, functions: usize, checked: bool) -> String {
+    let Stats { instructions, moves, spills, reloads, remats, saves, splits, slot_bytes } = stats;
+    let mut table = format!("# {}\n", summary(functions, checked));
+    table += &format!("# {:<18} {:>9} {:>13}\n", "", "written", "executed");
+    for (name, count) in [
+        ("instructions", instructions),
+        ("moves", moves),
+        ("spills", spills),
+        ("reloads", reloads),
+        ("rematerializations", remats),
+        ("saves and restores", saves),
+        ("split edges", splits),
+    ] {
+        table += &format!("# {name:<18} {:>9} {:>13.1}\n", count.written, count.executed);
+    }
+    table + &format!("# {:<18} {slot_bytes:>9}\n", "bytes of slots")
+}
