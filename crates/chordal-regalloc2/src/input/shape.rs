@@ -1,0 +1,62 @@
+//! The rules that the interface sets for blocks and edges.
+
+use alloc::vec::Vec;
+
+use crate::{Block, Function, RegAllocError};
+
+/// What is known of a function's blocks once they are found to be in order.
+#[derive(Clone, Copy, Default)]
+pub struct Shape {
+    /// The entry is not the first block, or is in a loop, so chordal needs one ahead of it.
+    pub needs_prologue: bool,
+    /// Some block leaves the function with operands.
+    pub returns_values: bool,
+}
+
+/// Verifies the rules. `entered` is a buffer. With `strict`, every instruction is asked whether it
+/// is a terminator.
+pub fn examine(
+    func: &impl Function,
+    strict: bool,
+    entered: &mut Vec<u32>,
+) -> Result<Shape, RegAllocError> {
+    let blocks = || (0..func.num_blocks()).map(Block::new);
+    let entry = func.entry_block();
+    if entry.index() >= func.num_blocks() || !func.block_params(entry).is_empty() {
+        return Err(RegAllocError::BB(entry));
+    }
+    entered.clear();
+    entered.resize(func.num_blocks(), 0);
+    entered[entry.index()] = 1;
+
+    let mut next = 0;
+    for block in blocks() {
+        let insts = func.block_insns(block);
+        let starts_right = insts.len() > 0 && insts.first().index() == next;
+        next += insts.len();
+        let is_last = block.index() + 1 == func.num_blocks();
+        let ends_right = if is_last { next == func.num_insts() } else { next < func.num_insts() };
+        let ends_block = |inst| func.is_branch(inst) || func.is_ret(inst);
+        let is_misplaced = |inst| ends_block(inst) != (inst == insts.last());
+        if !starts_right || !ends_right || strict && insts.iter().any(is_misplaced) {
+            return Err(RegAllocError::BB(block));
+        }
+        for succ in func.block_succs(block) {
+            *entered.get_mut(succ.index()).ok_or(RegAllocError::Branch(insts.last()))? += 1;
+        }
+    }
+
+    let needs_prologue = entry.index() != 0 || entered[0] > 1;
+    let mut returns_values = false;
+    for block in blocks() {
+        let last = func.block_insns(block).last();
+        let has_operands = || !func.inst_operands(last).is_empty();
+        let succs = func.block_succs(block);
+        match succs.iter().find(|succ| entered[succ.index()] > 1) {
+            Some(&join) if succs.len() > 1 => return Err(RegAllocError::CritEdge(block, join)),
+            Some(_) if has_operands() => return Err(RegAllocError::DisallowedBranchArg(last)),
+            _ => returns_values |= succs.is_empty() && has_operands(),
+        }
+    }
+    Ok(Shape { needs_prologue, returns_values })
+}
