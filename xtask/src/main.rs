@@ -5,6 +5,7 @@ mod corpus;
 mod files;
 mod packages;
 mod process;
+mod wasm;
 mod workspace;
 
 use std::process::ExitCode;
@@ -26,6 +27,9 @@ enum Task {
     Test(Corpus),
     /// Measure chordal beside LLVM's own allocator.
     Bench(Bench),
+    /// Test chordal under Wasmtime.
+    #[command(subcommand)]
+    Wasm(wasm::Check),
     /// Build the benchmark programs and print their paths.
     Corpus {
         #[command(flatten)]
@@ -50,6 +54,7 @@ fn run(task: Task) -> Result<()> {
         Task::Setup => packages::install(&[packages::LLVM, packages::TEST, packages::LINT]),
         Task::Test(corpus) => test(&corpus),
         Task::Bench(bench) => bench.run(),
+        Task::Wasm(check) => check.run(),
         Task::Corpus { selection, corpus, build } => {
             for module in corpus.modules(&selection.programs(), build)? {
                 println!("{}", module.display());
@@ -64,6 +69,7 @@ fn test(corpus: &Corpus) -> Result<()> {
     // Tests run the command and load the plugin, and `cargo test` does not build a cdylib.
     workspace::cargo().args(["build", "--workspace", "--exclude", "xtask"]).run()?;
     workspace::cargo().args(["test", "--workspace"]).run()?;
+    wasm::Check::Spec.run()?;
 
     // The debug build of the plugin also checks the allocator's own assertions.
     let llc = Llc::new(&workspace::target()?.join("debug").join(workspace::PLUGIN), &[])?;

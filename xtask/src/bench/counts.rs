@@ -81,15 +81,20 @@ fn run_under_cachegrind(job: &Job, side: Side, lines: &[Line]) -> Result<(String
         files::write(&source, &text)?;
         job.clang(&["-c", "-gdwarf-4"], &source, &object)?;
         job.link(&object, &executable)?;
-        // Valgrind places everything itself, so addresses are the same in every run.
-        let finished = isolated(&which::which("valgrind").context("cannot find valgrind")?)
-            .args(["--tool=cachegrind", "--cache-sim=yes"])
-            .arg(format!("--cachegrind-out-file={}", draft.to_string_lossy().replace('%', "%%")))
-            .arg(&executable)
-            .capture()?;
+        let finished = cachegrind(draft)?.arg(&executable).capture()?;
         files::write(&output, &finished.stdout)
     })?;
     Ok((fs::read_to_string(profile)?, fs::read_to_string(output)?))
+}
+
+/// A command that runs its further arguments and writes their `profile`.
+pub fn cachegrind(profile: &Path) -> Result<Command> {
+    // Valgrind places everything itself, so addresses are the same in every run.
+    let mut valgrind = isolated(&which::which("valgrind").context("cannot find valgrind")?);
+    valgrind
+        .args(["--tool=cachegrind", "--cache-sim=yes"])
+        .arg(format!("--cachegrind-out-file={}", profile.to_string_lossy().replace('%', "%%")));
+    Ok(valgrind)
 }
 
 /// The counts of each of the `lines` of `source`, and of all other code together.

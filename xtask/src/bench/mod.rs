@@ -9,6 +9,7 @@ mod passes;
 mod report;
 mod times;
 mod verify;
+mod wasm;
 
 use std::path::PathBuf;
 
@@ -30,13 +31,20 @@ pub struct Bench {
     other: Option<Other>,
     #[command(flatten)]
     subject: Subject,
+    #[command(flatten)]
+    method: Method,
+}
+
+/// What is measured, and how often.
+#[derive(clap::Args)]
+struct Method {
     /// Only count: executed code and its size. The results repeat exactly.
     #[arg(long, conflicts_with = "times")]
     counts: bool,
     /// Only time the compiler.
     #[arg(long)]
     times: bool,
-    /// Leave chordal's input for each program in target/bench/PROGRAM/dump.
+    /// Leave chordal's input for each program in the folder PROGRAM/dump among the results.
     #[arg(long, conflicts_with = "times")]
     dump: bool,
     /// Take each time as the best of this many runs.
@@ -51,6 +59,8 @@ pub struct Bench {
 enum Other {
     /// Compile at -O0 and -O2 with every check on, and compare the programs' output with stock's.
     Verify(Subject),
+    /// Measure chordal under Wasmtime, beside regalloc2's two allocators.
+    Wasm(wasm::Bench),
 }
 
 /// What is compiled, and with what.
@@ -86,6 +96,7 @@ impl Bench {
             Some(Other::Verify(subject)) => {
                 verify(&subject.llc()?, &subject.corpus, &subject.selection.programs())
             }
+            Some(Other::Wasm(bench)) => bench.run(),
             None => self.measure(),
         }
     }
@@ -95,27 +106,28 @@ impl Bench {
         let programs = self.subject.selection.programs();
         let folder = workspace::target()?.join("bench");
         let jobs = Job::all(&llc, &self.subject.corpus, &programs, Build::O2, &folder)?;
-        let mut report = Report::new(&programs);
+        let sides = llc::SIDES.map(llc::Side::name);
+        let mut report = Report::new(&sides, &programs);
 
         // First, while this process is small: a child's peak memory is never less than ours.
-        if !self.counts {
-            let compiled = jobs.iter().map(|job| times::compile(job, self.runs));
+        if !self.method.counts {
+            let compiled = jobs.iter().map(|job| times::compile(job, self.method.runs));
             let compiled = compiled.collect::<Result<Vec<_>>>()?;
             report.add("allocation", "ms", &compiled, |it| it.allocation_seconds * 1e3);
             report.add("llc", "ms", &compiled, |it| it.seconds * 1e3);
             report.add("memory", "MB", &compiled, |it| it.peak_bytes as f64 / 1e6);
         }
-        if !self.times {
+        if !self.method.times {
             packages::install(&[packages::COUNT])?;
-            let counted = jobs.par_iter().map(|job| counts::measure(job, self.dump));
+            let counted = jobs.par_iter().map(|job| counts::measure(job, self.method.dump));
             let counted = counted.collect::<Result<Vec<_>>>()?;
             for (name, count) in assembly::Counts::COLUMNS {
                 report.add(name, "M", &counted, |it| count(&it.executed) as f64 / 1e6);
             }
             report.add("size", "kB", &counted, |it| it.code_bytes as f64 / 1e3);
         }
-        if !self.counts && !self.times {
-            let ran = jobs.iter().map(|job| times::run(job, self.runs, self.scale));
+        if !self.method.counts && !self.method.times {
+            let ran = jobs.iter().map(|job| times::run(job, self.method.runs, self.method.scale));
             report.add("run", "ms", &ran.collect::<Result<Vec<_>>>()?, |seconds| seconds * 1e3);
         }
         println!("{report}\n\nDetails are in {}.", folder.display());

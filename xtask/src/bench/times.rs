@@ -20,8 +20,8 @@ pub fn compile(job: &Job, runs: u32) -> Result<[Compilation; 2]> {
     let llc = |side, arguments: &[&str]| {
         job.llc(side).args(["-filetype=obj", "-o", "/dev/null"]).args(arguments).capture()
     };
-    let whole = in_turn(runs, |index| llc(SIDES[index], &[]))?;
-    let timed = in_turn(runs, |index| {
+    let whole: [_; 2] = in_turn(runs, |index| llc(SIDES[index], &[]))?;
+    let timed: [_; 2] = in_turn(runs, |index| {
         passes::parse(&llc(SIDES[index], &[passes::LIST, passes::TIME])?.stderr)
     })?;
 
@@ -59,8 +59,11 @@ pub fn run(job: &Job, runs: u32, scale: u32) -> Result<[f64; 2]> {
 }
 
 /// Alternates between the sides, so that a slow spell of the machine falls on both.
-fn in_turn<T>(runs: u32, run: impl Fn(usize) -> Result<T>) -> Result<[Vec<T>; 2]> {
-    let mut results = [Vec::new(), Vec::new()];
+pub fn in_turn<T, const SIDES: usize>(
+    runs: u32,
+    run: impl Fn(usize) -> Result<T>,
+) -> Result<[Vec<T>; SIDES]> {
+    let mut results = [const { Vec::new() }; SIDES];
     for _ in 0..runs {
         for (index, side) in results.iter_mut().enumerate() {
             side.push(run(index)?);
@@ -69,6 +72,7 @@ fn in_turn<T>(runs: u32, run: impl Fn(usize) -> Result<T>) -> Result<[Vec<T>; 2]
     Ok(results)
 }
 
-fn least(seconds: impl Iterator<Item = f64>) -> f64 {
+/// The best of some times.
+pub fn least(seconds: impl Iterator<Item = f64>) -> f64 {
     seconds.fold(f64::INFINITY, f64::min)
 }
