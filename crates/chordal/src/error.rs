@@ -102,6 +102,9 @@ impl Problem {
     }
 }
 
+/// An [`Error`] that does not know its function yet.
+pub(crate) type Fault = (Site, Problem);
+
 /// A function that cannot be allocated.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub struct Error {

@@ -2,17 +2,28 @@
 
 #![no_std]
 #![forbid(unsafe_code)]
-#![allow(dead_code)]
 
 extern crate alloc;
 
 mod allocation;
+mod analyse;
+mod assign;
+mod cut;
+mod draft;
 mod error;
 mod function;
 mod ids;
+mod locations;
+mod resolve;
+mod script;
+mod shuffle;
+mod slots;
+mod spill;
 mod stats;
+mod stores;
 mod target;
 mod util;
+mod webs;
 
 pub use allocation::{Action, Allocation, Edit, Form, LiveIn, Location, Place, Point, SlotShape};
 pub use error::{Error, Problem, Site, TargetError};
@@ -33,16 +44,48 @@ pub struct Options {
 pub struct Allocator {
     /// What to compute.
     pub options: Options,
+    analyser: analyse::Analyser,
+    webs: webs::Webs,
+    spiller: spill::Spiller,
+    assigner: assign::Assigner,
+    stores: stores::Stores,
+    resolver: resolve::Resolver,
+    locator: locations::Locator,
+    draft: draft::Draft,
 }
 
 impl Allocator {
+    /// An allocator with these options.
+    pub fn new(options: Options) -> Self {
+        Self { options, ..Self::default() }
+    }
+
     /// Allocates `function`. The result is overwritten by the next call.
     pub fn allocate(&mut self, target: &Target, function: &Function) -> Result<&Allocation, Error> {
-        unimplemented!("allocating {} for {}", function.name, target.name())
+        self.run(target, function).map_err(|(site, problem)| Error {
+            function: function.name.clone(),
+            site,
+            problem,
+        })
+    }
+
+    fn run(&mut self, target: &Target, function: &Function) -> Result<&Allocation, error::Fault> {
+        let Self { options, analyser, webs, spiller, assigner, stores, resolver, locator, draft } =
+            self;
+        analyser.run(target, function)?;
+        let facts = &analyser.facts(target, function);
+        webs.compute(facts);
+        let plan = spiller.run(facts, webs);
+        draft.reset(facts);
+        let assignment = assigner.run(facts, webs, plan, draft)?;
+        let edge_stores = stores.place(facts, webs, assignment, draft)?;
+        resolver.run(facts, webs, assignment, edge_stores, options.live_ins, draft)?;
+        locator.run(facts, webs, assignment, &resolver.departs_early, draft);
+        Ok(draft.finish(facts, webs))
     }
 
     /// The cost of the last allocation, which must be a successful one of this function.
     pub fn stats(&self, target: &Target, function: &Function) -> Stats {
-        unimplemented!("measuring {} for {}", function.name, target.name())
+        Stats::of(&self.analyser.facts(target, function), &self.draft.allocation)
     }
 }

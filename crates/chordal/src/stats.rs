@@ -2,6 +2,11 @@
 
 use core::ops::AddAssign;
 
+use crate::allocation::{Action, Allocation, Form, Place, Point};
+use crate::analyse::Facts;
+use crate::function::{Constraint, Kind};
+use crate::ids::{Id, Reg};
+
 /// A number of instructions, as written and as executed.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Count {
@@ -49,5 +54,77 @@ impl AddAssign for Stats {
         self.saves += other.saves;
         self.splits += other.splits;
         self.slot_bytes += other.slot_bytes;
+    }
+}
+
+impl Count {
+    fn add(&mut self, frequency: f32) {
+        *self += Count { written: 1, executed: frequency.into() };
+    }
+}
+
+impl Stats {
+    pub(crate) fn of(facts: &Facts, allocation: &Allocation) -> Self {
+        let (function, flow) = (facts.function, facts.flow);
+        let mut stats = Stats::default();
+        let mut written = alloc::vec![false; facts.target.registers().len()];
+        let mut edits = allocation.edits.iter().peekable();
+        for block in function.blocks() {
+            let frequency = if flow.is_reachable(block) { flow.frequency(block) } else { 0.0 };
+            for inst in function.insts(block) {
+                while let Some(edit) = edits.next_if(|edit| edit.at == Point::Before(inst)) {
+                    stats.add_edit(facts, edit.action, frequency, &mut written);
+                }
+                match function.instruction(inst).kind {
+                    _ if allocation.forms[inst.index()] == Form::Deleted => continue,
+                    Kind::Copy => stats.moves.add(frequency),
+                    _ => stats.instructions.add(frequency),
+                }
+                let places = &allocation.places[function.operand_range(inst)];
+                for (operand, &place) in function.operands(inst).iter().zip(places) {
+                    match (place, operand.role.is_def()) {
+                        (Place::Reg(reg), true) => written[reg.index()] = true,
+                        (Place::Slot(_), true) => stats.spills.add(frequency),
+                        (Place::Slot(_), _) if operand.constraint != Constraint::Any => {
+                            stats.reloads.add(frequency)
+                        }
+                        _ => {}
+                    }
+                }
+            }
+        }
+        let mut last = None;
+        for edit in edits {
+            let Point::Edge(edge) = edit.at else { continue };
+            stats.add_edit(facts, edit.action, flow.edges[edge].frequency, &mut written);
+            if last.replace(edge) != Some(edge) {
+                stats.splits.add(flow.edges[edge].frequency);
+            }
+        }
+        for &reg in &facts.target.set(function.callee_saved).regs {
+            let units = &facts.target.register(reg).units;
+            let overlaps = |other: usize| {
+                facts.target.register(Reg::new(other)).units.iter().any(|u| units.contains(u))
+            };
+            if (0..written.len()).any(|other| written[other] && overlaps(other)) {
+                stats.saves += Count { written: 2, executed: 2.0 };
+            }
+        }
+        stats.slot_bytes = allocation.slots.iter().map(|slot| u64::from(slot.size)).sum();
+        stats
+    }
+
+    fn add_edit(&mut self, facts: &Facts, action: Action, frequency: f32, written: &mut [bool]) {
+        let (count, to) = match action {
+            Action::Move { to, .. } => (&mut self.moves, to),
+            Action::Reload { to, .. } => (&mut self.reloads, to),
+            Action::Remat { inst, .. } if facts.function.instruction(inst).kind == Kind::Undef => {
+                return;
+            }
+            Action::Remat { to, .. } => (&mut self.remats, to),
+            Action::Spill { .. } => return self.spills.add(frequency),
+        };
+        count.add(frequency);
+        written[to.index()] = true;
     }
 }

@@ -27,3 +27,6 @@ impl<I: Id + Ord> UnionFind<I> {
         self.0[a.max(b)] = a.min(b);
     }
 }
+
+/// Marks an absent index.
+pub(crate) const NONE: u32 = u32::MAX;

@@ -37,9 +37,17 @@ pub(crate) struct ClassCells {
     by_cell: [Reg; 64],
     /// The same number for all classes of a bank whose members have the same cells.
     pub shape: u32,
+    /// A bit for each class that has all this one's members.
+    within: Vec<u64>,
 }
 
 impl ClassCells {
+    /// Whether every member is a member of `other` too.
+    #[inline]
+    pub fn is_within(&self, other: Class) -> bool {
+        self.within[other.index() / 64] >> (other.index() % 64) & 1 != 0
+    }
+
     /// The member that occupies exactly `cells`, which must exist.
     #[inline]
     pub fn reg(&self, cells: Cells) -> Reg {
@@ -79,6 +87,8 @@ struct SetCells {
     units: Vec<u32>,
     /// Whether it covers any class member at all.
     allocatable: bool,
+    /// Whether it covers a register and spares another with the same cells.
+    uneven: bool,
 }
 
 /// Everything that is derived from a target once.
@@ -149,9 +159,17 @@ impl CellMap {
             map.has_views[bank_of(reg)] &= twins.iter().all(|&t| is_low(t, reg) || is_low(reg, t));
             twins.push(reg);
         }
+        let words = classes.len().div_ceil(64);
+        let mut member_of = vec![0u64; registers.len() * words];
+        for (i, class) in classes.iter().enumerate() {
+            class.regs.iter().for_each(|r| member_of[r.index() * words + i / 64] |= 1 << (i % 64));
+        }
         let mut shapes = BTreeMap::new();
         for class in classes {
-            let cells = class_cells(class, bank_of(class.regs[0]), &map.regs, &mut shapes)?;
+            let mut cells = class_cells(class, bank_of(class.regs[0]), &map.regs, &mut shapes)?;
+            let common =
+                |w| class.regs.iter().fold(!0, |a, r| a & member_of[r.index() * words + w]);
+            cells.within.extend((0..words).map(common));
             map.classes.add(cells);
         }
         Ok(map)
@@ -184,7 +202,9 @@ impl CellMap {
             by_bank[cells.bank] |= mask;
         }
         let allocatable = covered.contains(&true);
-        self.sets.add(SetCells { by_class, by_bank, units, allocatable });
+        let uneven = (self.classes.iter().zip(by_class.iter()))
+            .any(|(class, &mask)| mask != by_bank[class.bank] & class.all);
+        self.sets.add(SetCells { by_class, by_bank, units, allocatable, uneven });
     }
 
     #[inline]
@@ -198,6 +218,12 @@ impl CellMap {
         self.sets[set].by_class[class]
     }
 
+    /// The cells of `class` outside `reserved`.
+    #[inline]
+    pub fn usable(&self, class: Class, reserved: Set) -> Cells {
+        self.classes[class].all & !self.covered(reserved, class)
+    }
+
     /// The cells of `bank` that `set` covers for at least one class.
     #[inline]
     pub fn touched(&self, set: Set, bank: Bank) -> Cells {
@@ -208,6 +234,12 @@ impl CellMap {
     #[inline]
     pub fn matters(&self, set: Set) -> bool {
         set != Set::EMPTY && self.sets[set].allocatable
+    }
+
+    /// Whether `set` may destroy a register and spare its low part.
+    #[inline]
+    pub fn is_uneven(&self, set: Set) -> bool {
+        self.sets[set].uneven
     }
 
     /// Whether two sets name overlapping registers.
@@ -237,5 +269,6 @@ fn class_cells(
     }
     let next = shapes.len() as u32;
     let shape = *shapes.entry((bank, sorted)).or_insert(next);
-    Ok(ClassCells { bank, all, width, members, ascending: in_order && width == 1, by_cell, shape })
+    let ascending = in_order && width == 1;
+    Ok(ClassCells { bank, all, width, members, ascending, by_cell, shape, within: Vec::new() })
 }

@@ -1,0 +1,203 @@
+//! The function as the later phases see it: flat arrays in block order, with copies folded away.
+
+use alloc::vec::Vec;
+
+use crate::allocation::Form;
+use crate::function::Role;
+use crate::ids::{Block, Class, Edge, Id, Ids, Inst, Span, Table, Value, ids};
+use crate::target::cells::{Bank, Cells};
+
+ids! {
+    /// A value together with all its folded copies. Variables are numbered in order of definition.
+    pub(crate) struct Var(u32) = "x";
+    /// An instruction that matters to allocation. Steps are numbered in block order.
+    pub(crate) struct StepId(u32) = "t";
+    /// An operand of a step.
+    pub(crate) struct OpId(u32) = "o";
+}
+
+/// In place of a next operand: the variable is next needed in another block.
+pub(crate) const LIVE_OUT: OpId = OpId(u32::MAX - 1);
+/// In place of a next operand: the variable is not needed again.
+pub(crate) const DEAD: OpId = OpId(u32::MAX);
+
+#[derive(Clone, Copy)]
+pub(crate) struct VarInfo {
+    /// The class in which it is moved, spilled and reloaded.
+    pub class: Class,
+    pub bank: Bank,
+    /// The most cells that it takes.
+    pub width: u8,
+    /// The cost of making it again. Such a variable never has a slot.
+    pub remat: Option<u8>,
+    pub is_undefined: bool,
+    pub block: Block,
+    /// The operand that defines it, unless it is a parameter or undefined.
+    pub def: Option<OpId>,
+    /// The instruction that makes it again.
+    pub recipe: Option<Inst>,
+    /// Its first use in the block that defines it, or else [`LIVE_OUT`] or [`DEAD`].
+    pub first: OpId,
+    /// Its last operand in that block, or [`DEAD`] if it has none.
+    pub last: OpId,
+}
+
+/// Where an operand may be.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Mode {
+    Reg,
+    Fixed,
+    Foldable,
+    Any,
+    Stack,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Op {
+    /// The cells that it may take.
+    pub allowed: Cells,
+    pub var: Var,
+    /// The variable's next use in this block, which may be in this very step, or else [`LIVE_OUT`]
+    /// or [`DEAD`].
+    pub next: OpId,
+    pub step: StepId,
+    /// The class that names its register.
+    pub class: Class,
+    /// The position in the step of the operand at the other end of a tie.
+    pub tie: Option<u16>,
+    pub mode: Mode,
+    pub role: Role,
+    /// The variable is made again just for this use, which therefore does not keep it alive.
+    pub fresh: bool,
+}
+
+impl Op {
+    /// When it acts, on a clock that ticks twice a step.
+    #[inline]
+    pub fn time(&self) -> u32 {
+        self.step.0 * 2 + u32::from(matches!(self.role, Role::LateUse | Role::Def))
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Step {
+    pub inst: Inst,
+    /// All the instruction's operands in their own order, or none if it is deleted.
+    pub ops: Span,
+    /// Clobbers or pins take registers away here.
+    pub is_barred: bool,
+    /// It is a call that clobbers registers.
+    pub is_call: bool,
+    /// Not barred; only early uses and at most one late definition, none fixed, fresh or on the stack.
+    pub is_plain: bool,
+}
+
+/// An edge's argument.
+#[derive(Clone, Copy)]
+pub(crate) struct Arg {
+    pub var: Var,
+    /// The class of the value that was passed, which may be a wider or narrower copy of `var`.
+    pub view: Class,
+    /// As [`Op::fresh`].
+    pub fresh: bool,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct BlockCode {
+    pub steps: Span,
+    pub params: Span,
+}
+
+/// What became of a value.
+#[derive(Clone, Copy)]
+pub(crate) struct Name {
+    pub var: Var,
+    pub block: Block,
+    /// The first instruction at whose start the value exists.
+    pub since: Inst,
+}
+
+/// A block in which a variable from another block is used.
+#[derive(Clone, Copy)]
+pub(super) struct Visit {
+    pub var: Var,
+    pub block: Block,
+    pub first: OpId,
+    pub last: OpId,
+}
+
+#[derive(Default)]
+pub(crate) struct Code {
+    pub vars: Table<Var, VarInfo>,
+    pub steps: Table<StepId, Step>,
+    pub ops: Table<OpId, Op>,
+    pub names: Table<Value, Option<Name>>,
+    /// The form of each instruction so far: folded copies and undefs are deleted.
+    pub forms: Vec<Form>,
+    /// For each bank, the cells that some variable may be in.
+    pub room: Table<Bank, Cells>,
+    pub returns_twice: bool,
+    pub(super) blocks: Table<Block, BlockCode>,
+    pub(super) params: Vec<Var>,
+    pub(super) edges: Table<Edge, Span>,
+    pub(super) args: Vec<Arg>,
+    pub(super) visits: Vec<Visit>,
+}
+
+impl Code {
+    /// A block's steps. The last is its terminator.
+    #[inline]
+    pub fn steps(&self, block: Block) -> Ids<StepId> {
+        self.blocks[block].steps.ids()
+    }
+
+    #[inline]
+    pub fn terminator(&self, block: Block) -> StepId {
+        StepId(self.blocks[block].steps.end - 1)
+    }
+
+    /// All the operands of a block's steps.
+    #[inline]
+    pub fn op_span(&self, block: Block) -> Span {
+        let first = StepId(self.blocks[block].steps.start);
+        Span { start: self.steps[first].ops.start, end: self.steps[self.terminator(block)].ops.end }
+    }
+
+    #[inline]
+    pub fn ops(&self, step: &Step) -> &[Op] {
+        &self.ops.as_slice()[step.ops.range()]
+    }
+
+    /// A block's parameters, without those that are unused or folded.
+    #[inline]
+    pub fn params(&self, block: Block) -> &[Var] {
+        &self.params[self.blocks[block].params.range()]
+    }
+
+    /// The arguments for [`params`](Self::params).
+    #[inline]
+    pub fn args(&self, edge: Edge) -> &[Arg] {
+        &self.args[self.edges[edge].range()]
+    }
+
+    /// The last operand of `step` that names the same variable as `op`. It says what happens next.
+    #[inline]
+    pub fn last_in_step(&self, step: &Step, mut op: OpId) -> OpId {
+        while self.ops[op].next.0 < step.ops.end {
+            op = self.ops[op].next;
+        }
+        op
+    }
+
+    /// The operand at a position of `step`.
+    #[inline]
+    pub fn op_at(step: &Step, position: u16) -> OpId {
+        OpId::new(step.ops.start as usize + usize::from(position))
+    }
+
+    /// Whether `var` is defined by the terminator of `block`.
+    #[inline]
+    pub fn ends(&self, block: Block, var: Var) -> bool {
+        self.vars[var].def.is_some_and(|def| self.ops[def].step == self.terminator(block))
+    }
+}

@@ -1,0 +1,138 @@
+//! Checks a function and works out the facts that every later phase reads.
+
+mod code;
+mod dominators;
+mod flow;
+mod frequency;
+mod liveness;
+mod lower;
+mod validate;
+
+pub(crate) use code::{Arg, Code, DEAD, LIVE_OUT, Mode, Op, OpId, Step, StepId, Var, VarInfo};
+pub(crate) use flow::{Flow, Spot};
+pub(crate) use frequency::weight;
+pub(crate) use liveness::{Entry, Liveness};
+
+use crate::error::Fault;
+use crate::function::{EdgeKind, Function};
+use crate::ids::{Block, Class, Edge, Id, Inst, Set};
+use crate::target::Target;
+use crate::target::cells::{Bank, CellMap, Cells, ClassCells};
+
+/// The buffers of the analyses.
+#[derive(Default)]
+pub(crate) struct Analyser {
+    flow: Flow,
+    lowering: lower::Lowering,
+    code: Code,
+    live: Liveness,
+}
+
+impl Analyser {
+    pub fn run(&mut self, target: &Target, function: &Function) -> Result<(), Fault> {
+        let traits = validate::structure(target, function)?;
+        self.flow.compute(target, function);
+        self.lowering.run(target, function, &self.flow, traits, &mut self.code)?;
+        self.live.compute(&self.flow, &mut self.code);
+        Ok(())
+    }
+
+    /// The result of the last run, which was on this function.
+    pub fn facts<'a>(&'a self, target: &'a Target, function: &'a Function) -> Facts<'a> {
+        let Self { flow, code, live, .. } = self;
+        Facts { target, cells: &target.cells, function, flow, code, live }
+    }
+}
+
+/// A valid function and what is known of it.
+pub(crate) struct Facts<'a> {
+    pub target: &'a Target,
+    pub cells: &'a CellMap,
+    pub function: &'a Function,
+    pub flow: &'a Flow,
+    pub code: &'a Code,
+    pub live: &'a Liveness,
+}
+
+impl Facts<'_> {
+    #[inline]
+    pub fn var(&self, var: Var) -> &VarInfo {
+        &self.code.vars[var]
+    }
+
+    #[inline]
+    pub fn class(&self, class: Class) -> &ClassCells {
+        &self.cells.classes[class]
+    }
+
+    /// The unreserved cells of a class.
+    #[inline]
+    pub fn usable(&self, class: Class) -> Cells {
+        self.cells.usable(class, self.function.reserved)
+    }
+
+    /// What `edge` carries into `entry`, one of its successor's entries.
+    #[inline]
+    pub fn source(&self, edge: Edge, entry: Entry) -> Arg {
+        let first = self.live.span(self.flow.edges[edge].to).start as usize;
+        self.code.args(edge).get(entry.index() - first).copied().unwrap_or_else(|| {
+            let var = self.live.entries[entry].var;
+            Arg { var, view: self.var(var).class, fresh: false }
+        })
+    }
+
+    /// Calls `visit` with each entry of `edge`'s successor and the variable that flows into it,
+    /// unless that is made afresh on the edge.
+    #[inline]
+    pub fn each_carried(&self, edge: Edge, mut visit: impl FnMut(Entry, Var)) {
+        let mut entries = self.live.span(self.flow.edges[edge].to).ids::<Entry>();
+        for (arg, entry) in self.code.args(edge).iter().zip(&mut entries) {
+            if !arg.fresh {
+                visit(entry, arg.var);
+            }
+        }
+        let live_ins = &self.live.entries.as_slice()[entries.indices()];
+        entries.zip(live_ins).for_each(|(entry, info)| visit(entry, info.var));
+    }
+
+    /// Calls `visit` with each set that a variable must keep clear of to outlive `step`.
+    #[inline]
+    pub fn each_bar(&self, block: Block, step: &Step, mut visit: impl FnMut(Set)) {
+        let instruction = self.function.instruction(step.inst);
+        let mut visit = |set| (set != Set::EMPTY).then(|| visit(set));
+        visit(instruction.clobbers);
+        visit(instruction.pinned);
+        if step.inst != self.function.terminator(block) {
+            visit(self.function.instruction(Inst(step.inst.0 + 1)).pinned);
+            return;
+        }
+        for set in self.flow.succs(block).flat_map(|edge| self.edge_bars(edge)) {
+            visit(set);
+        }
+    }
+
+    /// The sets that whatever crosses `edge` must keep clear of.
+    #[inline]
+    pub fn edge_bars(&self, edge: Edge) -> [Set; 2] {
+        let to = self.function.successor(edge);
+        let clobbers = if let EdgeKind::Exceptional(set) = to.kind { set } else { Set::EMPTY };
+        [clobbers, self.pinned_at_head(to.block)]
+    }
+
+    #[inline]
+    pub fn pinned_at_head(&self, block: Block) -> Set {
+        self.function.instruction(self.function.first_inst(block)).pinned
+    }
+
+    /// The cells of `bank` that cost a save and a restore to use.
+    #[inline]
+    pub fn callee_saved(&self, bank: Bank) -> Cells {
+        self.cells.touched(self.function.callee_saved, bank)
+    }
+
+    /// The cost of getting `var` back into a register once it has left.
+    #[inline]
+    pub fn reload_cost(&self, var: Var) -> f32 {
+        f32::from(self.var(var).remat.unwrap_or(self.target.costs().load))
+    }
+}

@@ -1,0 +1,239 @@
+//! Checks everything that can be told without knowing the control flow.
+//!
+//! After this every id is in range and every instruction has a legal shape. Lowering checks that
+//! definitions dominate uses, and assignment that each instruction's constraints can be met.
+
+use crate::error::{Fault, Problem, Site};
+use crate::function::{Constraint, EdgeKind, Function, Kind, Operand, Role};
+use crate::ids::{Block, Class, Edge, Id, Inst, Set, Value};
+use crate::target::Target;
+
+/// Rare features of a function that make the allocator more careful.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Traits {
+    /// Some set destroys a register and spares its low part.
+    pub uneven_sets: bool,
+    /// Some instruction pins registers.
+    pub pins: bool,
+    pub returns_twice: bool,
+}
+
+struct Validator<'a> {
+    target: &'a Target,
+    function: &'a Function,
+    traits: Traits,
+}
+
+pub(super) fn structure(target: &Target, function: &Function) -> Result<Traits, Fault> {
+    let mut validator = Validator { target, function, traits: Traits::default() };
+    validator.header().map_err(|problem| (Site::Function, problem))?;
+    for block in function.blocks() {
+        validator.block(block).map_err(|problem| (Site::Block(block), problem))?;
+    }
+    for block in function.blocks() {
+        for inst in function.insts(block) {
+            validator.inst(block, inst)?;
+        }
+        for edge in function.edges(block) {
+            validator.edge(edge).map_err(|problem| (Site::Edge(edge), problem))?;
+        }
+    }
+    Ok(validator.traits)
+}
+
+fn require(holds: bool, rule: &'static str) -> Result<(), Problem> {
+    if holds { Ok(()) } else { Err(Problem::Malformed(rule)) }
+}
+
+#[inline]
+fn exists(index: usize, len: usize, what: &'static str) -> Result<(), Problem> {
+    if index < len { Ok(()) } else { Err(Problem::Unknown(what)) }
+}
+
+fn frequency(given: Option<f32>) -> Result<(), Problem> {
+    if given.is_none_or(|f| f.is_finite() && f >= 0.0) {
+        Ok(())
+    } else {
+        Err(Problem::BadFrequency)
+    }
+}
+
+impl Validator<'_> {
+    fn header(&mut self) -> Result<(), Problem> {
+        if self.function.blocks().len() == 0 {
+            return Err(Problem::NoBlocks);
+        }
+        self.set(self.function.reserved)?;
+        exists(self.function.callee_saved.index(), self.target.sets().len(), "set")?;
+        self.function.watched.iter().try_for_each(|&value| self.value(value).map(drop))
+    }
+
+    #[inline]
+    fn set(&mut self, set: Set) -> Result<(), Problem> {
+        exists(set.index(), self.target.sets().len(), "set")?;
+        self.traits.uneven_sets |= self.target.cells.is_uneven(set);
+        Ok(())
+    }
+
+    #[inline]
+    fn value(&self, value: Value) -> Result<Class, Problem> {
+        exists(value.index(), self.function.values().len(), "value")?;
+        let class = self.function.class(value);
+        exists(class.index(), self.target.classes().len(), "class")?;
+        Ok(class)
+    }
+
+    #[cold]
+    fn mismatch(&self, value: Value, wanted: &str) -> Problem {
+        let class = self.target.class(self.function.class(value)).name.clone();
+        Problem::ClassMismatch { value, class, wanted: wanted.into() }
+    }
+
+    fn block(&self, block: Block) -> Result<(), Problem> {
+        if self.function.insts(block).len() == 0 {
+            return Err(Problem::EmptyBlock);
+        }
+        if block == Block(0) && !self.function.params(block).is_empty() {
+            return Err(Problem::EntryIsEntered);
+        }
+        frequency(self.function.frequency(block))?;
+        self.function.params(block).iter().try_for_each(|&param| self.value(param).map(drop))
+    }
+
+    fn edge(&mut self, edge: Edge) -> Result<(), Problem> {
+        let to = self.function.successor(edge);
+        exists(to.block.index(), self.function.blocks().len(), "block")?;
+        if to.block == Block(0) {
+            return Err(Problem::EntryIsEntered);
+        }
+        frequency(to.weight)?;
+        if let EdgeKind::Exceptional(clobbers) = to.kind {
+            self.set(clobbers)?;
+        }
+        let (args, params) = (self.function.args(edge), self.function.params(to.block));
+        if args.len() != params.len() {
+            return Err(Problem::ArgumentCount { args: args.len(), params: params.len() });
+        }
+        for (&arg, &param) in args.iter().zip(params) {
+            let (a, b) = (self.value(arg)?, self.function.class(param));
+            let classes = &self.target.cells.classes;
+            let nested = || classes[a].is_within(b) || classes[b].is_within(a);
+            if a != b && !(nested() && self.target.class(a).size == self.target.class(b).size) {
+                return Err(self.mismatch(arg, &self.target.class(b).name));
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn inst(&mut self, block: Block, inst: Inst) -> Result<(), Fault> {
+        let operands = self.function.operands(inst);
+        for (position, operand) in operands.iter().enumerate() {
+            self.operand(operands, position, operand)
+                .map_err(|problem| (Site::Operand(inst, position), problem))?;
+        }
+        if *self.function.instruction(inst) == Default::default() {
+            return Ok(());
+        }
+        self.shape(block, inst, operands).map_err(|problem| (Site::Inst(inst), problem))
+    }
+
+    #[inline]
+    fn operand(&self, all: &[Operand], position: usize, operand: &Operand) -> Result<(), Problem> {
+        let class = self.value(operand.value)?;
+        let cells = &self.target.cells;
+        match operand.constraint {
+            Constraint::Class(wanted) | Constraint::Foldable(wanted) if wanted != class => {
+                exists(wanted.index(), self.target.classes().len(), "class")?;
+                if !cells.classes[wanted].is_within(class) {
+                    return Err(self.mismatch(operand.value, &self.target.class(wanted).name));
+                }
+            }
+            Constraint::Fixed(reg) => {
+                exists(reg.index(), self.target.registers().len(), "register")?;
+                let (members, own) = (&cells.classes[class], cells.regs[reg]);
+                if !members.has(own) || members.reg(own) != reg {
+                    return Err(self.mismatch(operand.value, &self.target.register(reg).name));
+                }
+                let reserved = cells.covered(self.function.reserved, class);
+                require(own & reserved == 0, "the operand is fixed to a reserved register")?;
+            }
+            Constraint::Tied(to) => {
+                require(operand.role.is_def(), "only a definition can be tied")?;
+                self.tie(all, operand.value, to)?;
+                let taken = all[..position].iter().any(|o| o.constraint == operand.constraint);
+                require(!taken, "two definitions are tied to one use")?;
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// Checks that the definition of `value` can be tied to the operand at position `to`.
+    fn tie(&self, operands: &[Operand], value: Value, to: u16) -> Result<(), Problem> {
+        exists(to.into(), operands.len(), "tied operand")?;
+        let source = operands[usize::from(to)];
+        let in_register = matches!(
+            source.constraint,
+            Constraint::Class(_) | Constraint::Fixed(_) | Constraint::Foldable(_)
+        );
+        require(source.role == Role::Use && in_register, "a tie needs an early use in a register")?;
+        let class = self.value(source.value)?;
+        if class != self.function.class(value) {
+            return Err(self.mismatch(value, &self.target.class(class).name));
+        }
+        Ok(())
+    }
+
+    fn shape(&mut self, block: Block, inst: Inst, operands: &[Operand]) -> Result<(), Problem> {
+        let instruction = self.function.instruction(inst);
+        self.set(instruction.clobbers)?;
+        self.set(instruction.pinned)?;
+        self.traits.pins |= instruction.pinned != Set::EMPTY;
+        let last = inst == self.function.terminator(block);
+        let is = |operand: &Operand, role| {
+            operand.role == role && matches!(operand.constraint, Constraint::Class(_))
+        };
+        let only_defines = !last && matches!(operands, [def] if is(def, Role::Def));
+        let harmless = instruction.clobbers == Set::EMPTY;
+        match instruction.kind {
+            Kind::Copy => require(
+                matches!(operands, [to, from] if is(to, Role::Def) && is(from, Role::Use))
+                    && harmless
+                    && !last,
+                "a copy has a definition and a use in classes, no clobbers, and ends no block",
+            )?,
+            Kind::Undef => require(
+                only_defines && harmless,
+                "an undef has one definition in a class, no clobbers, and ends no block",
+            )?,
+            Kind::Return => require(
+                last && self.function.edges(block).len() == 0,
+                "a return must end a block that has no edges",
+            )?,
+            Kind::CallTwice => self.traits.returns_twice = true,
+            Kind::Plain | Kind::Call => {}
+        }
+        require(
+            instruction.remat.is_none() || only_defines,
+            "a rematerializable instruction has one definition in a class and ends no block",
+        )?;
+        if instruction.commutes.is_none() && instruction.untied.is_none() {
+            return Ok(());
+        }
+        let tied =
+            operands.iter().find(|operand| matches!(operand.constraint, Constraint::Tied(_)));
+        let def = tied.ok_or(Problem::Malformed("commuting and untying need a tied definition"))?;
+        if let Some(other) = instruction.commutes {
+            exists(other.into(), operands.len(), "commuting operand")?;
+            let partner = operands[usize::from(other)];
+            let free = operands.iter().all(|operand| operand.constraint != Constraint::Tied(other));
+            require(free && partner.role == Role::Use, "only an early, untied use can commute")?;
+            if self.function.class(partner.value) != self.function.class(def.value) {
+                let wanted = &self.target.class(self.function.class(def.value)).name;
+                return Err(self.mismatch(partner.value, wanted));
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,141 @@
+//! Picks, among the free registers, the one that should need the fewest moves later.
+
+use alloc::vec::Vec;
+
+use super::wishes::Wish;
+use super::{Assignment, Given, State};
+use crate::analyse::{Entry, Facts, Var};
+use crate::ids::{Block, Class, Id, Table};
+use crate::spill::Plan;
+use crate::target::cells::{Bank, Cells};
+
+/// From this chance of crossing a call on, a variable goes straight to a register that calls keep.
+pub(super) const SURE: f32 = 0.5;
+/// From this chance on it does so if such a register is already paid for.
+const POSSIBLE: f32 = 0.02;
+
+#[derive(Clone, Copy, Default)]
+struct Home {
+    cells: Cells,
+    /// The loop whose header has fixed it.
+    header: Option<Block>,
+}
+
+#[derive(Clone, Copy)]
+struct Prices {
+    callee_saved: Cells,
+    /// The callee-saved cells that nothing has used yet.
+    unpaid: Cells,
+    /// The cells that the header of the current loop expects filled.
+    promised: Cells,
+}
+
+#[derive(Default)]
+pub(super) struct Chooser {
+    /// By web: where it has been lately.
+    homes: Table<Var, Home>,
+    banks: Table<Bank, Prices>,
+    /// For each loop header, where its promised cells start in `promises`.
+    promise_starts: Table<Block, u32>,
+    promises: Vec<Cells>,
+}
+
+impl Chooser {
+    pub fn reset(&mut self, facts: &Facts, plan: &Plan) {
+        self.homes.reset(facts.code.vars.len(), Home::default());
+        self.banks.clear();
+        self.banks.extend(plan.paid_for.ids().map(|bank| {
+            let callee_saved = facts.callee_saved(bank);
+            Prices { callee_saved, unpaid: callee_saved & !plan.paid_for[bank], promised: 0 }
+        }));
+        self.promise_starts.reset(facts.flow.blocks.len(), 0);
+        self.promises.clear();
+    }
+
+    /// Learns what the loop around a block, whose head is settled, expects.
+    pub fn enter(&mut self, given: &Given, result: &Assignment) {
+        let (facts, block) = (given.facts, given.block);
+        if facts.flow.is_header(block) {
+            let start = self.promises.len();
+            self.promise_starts[block] = start as u32;
+            self.promises.resize(start + self.banks.len(), 0);
+            for entry in facts.live.span(block).ids::<Entry>() {
+                let (var, cells) = (facts.live.entries[entry].var, result.heads[entry]);
+                if cells != 0 {
+                    self.promises[start + facts.var(var).bank.index()] |= cells;
+                    self.homes[given.webs.of(var)] = Home { cells, header: Some(block) };
+                }
+            }
+        }
+        let start = facts.flow.innermost(block).map(|header| self.promise_starts[header] as usize);
+        for (bank, prices) in self.banks.iter_mut().enumerate() {
+            prices.promised = start.map_or(0, |start| self.promises[start + bank]);
+        }
+    }
+
+    /// Learns that `var` has been put in `cells`.
+    #[inline]
+    pub fn note(&mut self, given: &Given, bank: Bank, var: Var, cells: Cells) {
+        self.banks[bank].unpaid &= !cells;
+        let home = &mut self.homes[given.webs.of(var)];
+        if home.header.is_none_or(|header| !given.facts.flow.is_in_loop(given.block, header)) {
+            *home = Home { cells, header: None };
+        }
+    }
+}
+
+impl State {
+    /// The particular registers that would save `var` a move, best first. Some may be 0.
+    #[inline]
+    pub(super) fn favourites(&self, given: &Given, var: Var, wish: &Wish) -> [Cells; 3] {
+        let Some(joined) = given.facts.live.entries.get(wish.join.index()) else {
+            return [wish.hint, 0, 0];
+        };
+        if given.facts.var(joined.var).bank != given.facts.var(var).bank {
+            return [wish.hint, 0, 0];
+        }
+        let home = self.chooser.homes[given.webs.of(joined.var)];
+        let (head, cells) = (self.result.heads[wish.join], home.cells);
+        if home.header.is_some() {
+            [head, wish.hint, cells]
+        } else {
+            [head, wish.hint, cells & !wish.shun]
+        }
+    }
+
+    /// The best member of `class` within `room` for `var`.
+    #[inline]
+    pub(super) fn choose(
+        &self,
+        given: &Given,
+        var: Var,
+        class: Class,
+        room: Cells,
+        wish: &Wish,
+    ) -> Option<Cells> {
+        let class = given.facts.class(class);
+        let Prices { callee_saved, unpaid, promised } = self.chooser.banks[class.bank];
+        let kept = room & !wish.clobbered;
+        let safe = if wish.crossing >= SURE && class.first(kept).is_some() { kept } else { room };
+        let suits = |&cells: &Cells| cells != 0 && cells & !safe == 0 && class.has(cells);
+        if let Some(favourite) = self.favourites(given, var, wish).into_iter().find(suits) {
+            return Some(favourite);
+        }
+        let calm = safe & !wish.shun;
+        let quiet = calm & !promised & !self.registers.stale(class.bank);
+        let early = if wish.crossing >= POSSIBLE { kept & !unpaid } else { 0 };
+        let tiers = [
+            quiet & early,
+            calm & early,
+            quiet & !callee_saved,
+            calm & !promised & !callee_saved,
+            calm & !promised & !unpaid,
+            calm & !callee_saved,
+            calm & !unpaid,
+            safe & !unpaid,
+            calm,
+            safe,
+        ];
+        tiers.into_iter().find_map(|tier| class.first(tier))
+    }
+}

@@ -1,0 +1,444 @@
+//! Finds registers for the operands of one instruction.
+//!
+//! Each operand that needs a register makes a *claim* on one for the early step, the late step or
+//! both; a tie is one claim. Other variables can always be moved or evicted, so whether the claims can
+//! be met depends on the instruction alone. One greedy pass nearly always meets them, disturbing as
+//! little as it can. If it fails, [`search`](super::search) tries everything.
+
+use alloc::vec::Vec;
+
+use super::chooser::SURE;
+use super::ties::{Tie, updates_in_place};
+use super::{Given, State, search};
+use crate::allocation::Form;
+use crate::analyse::{Code, DEAD, Facts, Mode, OpId, Step, StepId, Var};
+use crate::error::{Fault, Problem, Site};
+use crate::function::{Kind, Role};
+use crate::ids::{Block, Class, Id, Inst, Table};
+use crate::target::cells::{Bank, Cells};
+use crate::util::NONE;
+
+/// A variable that a hard edge needs in a certain register once the terminator is done.
+#[derive(Clone, Copy)]
+pub(super) struct Demand {
+    pub var: Var,
+    pub class: Class,
+    pub cells: Cells,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Claim {
+    /// The cells that it may take; if `is_fixed`, the ones that it must.
+    pub allowed: Cells,
+    /// The answer. 0 is a slot.
+    pub cells: Cells,
+    /// The variable that has to be there beforehand.
+    pub reads: Option<Var>,
+    /// The first use that it serves.
+    pub op: Option<OpId>,
+    pub def: Option<OpId>,
+    pub class: Class,
+    pub bank: Bank,
+    pub is_fixed: bool,
+    pub early: bool,
+    pub late: bool,
+    /// An early definition, which shares with no other use.
+    pub is_exclusive: bool,
+    pub may_fold: bool,
+}
+
+impl Claim {
+    /// Whether `self`, put in `cells`, would get in the way of `other`, which has its answer.
+    #[inline]
+    pub fn clashes(&self, cells: Cells, other: &Claim) -> bool {
+        let both_late = self.late && other.late;
+        if cells & other.cells == 0
+            || self.bank != other.bank
+            || !(both_late || self.early && other.early)
+        {
+            return false;
+        }
+        let shares = cells == other.cells && self.reads.is_some() && self.reads == other.reads;
+        !shares
+            || self.is_exclusive
+            || other.is_exclusive
+            || both_late && self.def.or(other.def).is_some()
+    }
+
+    #[inline]
+    pub fn admits(&self, facts: &Facts, cells: Cells) -> bool {
+        cells == self.allowed && self.is_fixed
+            || !self.is_fixed && cells & !self.allowed == 0 && facts.class(self.class).has(cells)
+    }
+}
+
+/// The cells of a bank that are spoken for.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Taken {
+    pub early: Cells,
+    pub late: Cells,
+    /// By the variables that are to stay in registers.
+    staying: Cells,
+}
+
+#[derive(Default)]
+pub(super) struct Claims {
+    pub list: Vec<Claim>,
+    /// For each operand its position in `list`, or [`NONE`] if it needs no register.
+    pub of_op: Vec<u32>,
+    pub form: Form,
+    pub taken: Table<Bank, Taken>,
+    is_folded: bool,
+    postponed: Vec<usize>,
+    search: search::Search,
+}
+
+impl Claims {
+    /// Meets the claims of a step of the current block.
+    pub fn meet(
+        &mut self,
+        given: &Given,
+        state: &State,
+        id: StepId,
+        demands: &[Demand],
+    ) -> Result<(), Fault> {
+        let step = &given.facts.code.steps[id];
+        let form =
+            Tie::of(given, step).map_or(Form::AsWritten, |tie| tie.best_form(given, state, step));
+        self.gather(given, given.block, step, form, demands);
+        if self.meet_greedily(given, state, step) {
+            return Ok(());
+        }
+        self.meet_somehow(given, state, given.block, step, demands)?;
+        self.taken.reset(given.facts.cells.banks(), Taken::default());
+        (0..self.list.len()).for_each(|claim| self.grant(claim, self.list[claim].cells));
+        Ok(())
+    }
+
+    /// Meets the claims of a step of any block, in whichever form allows it.
+    pub fn meet_somehow(
+        &mut self,
+        given: &Given,
+        state: &State,
+        block: Block,
+        step: &Step,
+        demands: &[Demand],
+    ) -> Result<(), Fault> {
+        let tie = Tie::of(given, step);
+        let mut fault = None;
+        for form in [Form::AsWritten, Form::Commuted, Form::Untied] {
+            if form != Form::AsWritten && !tie.is_some_and(|tie| tie.allows(form)) {
+                continue;
+            }
+            self.gather(given, block, step, form, demands);
+            match self.search.run(given.facts, &state.registers, &mut self.list) {
+                Ok(()) => return Ok(()),
+                Err((claim, problem)) if fault.is_none() || problem == Problem::TooHard => {
+                    let position = self.of_op.iter().position(|&own| own as usize == claim);
+                    let site =
+                        position.map_or(Site::Inst(step.inst), |p| Site::Operand(step.inst, p));
+                    fault = Some((site, problem));
+                }
+                Err(_) => {}
+            }
+        }
+        Err(fault.expect("the written form was tried"))
+    }
+
+    fn gather(&mut self, given: &Given, block: Block, step: &Step, form: Form, demands: &[Demand]) {
+        let (facts, code) = (given.facts, given.facts.code);
+        self.form = form;
+        self.list.clear();
+        self.of_op.clear();
+        self.of_op.resize(step.ops.range().len(), NONE);
+        let tie = if form == Form::AsWritten { None } else { Tie::of(given, step) };
+        for (position, id) in step.ops.ids::<OpId>().enumerate() {
+            let op = &code.ops[id];
+            let is_untied =
+                form == Form::Untied && tie.is_some_and(|tie| id == tie.def || id == tie.source);
+            // The operand whose constraint applies.
+            let like = &code.ops[match tie.filter(|_| form == Form::Commuted) {
+                Some(Tie { source, partner: Some(partner), .. }) if id == source => partner,
+                Some(Tie { source, partner: Some(partner), .. }) if id == partner => source,
+                _ => id,
+            }];
+            let tied = like.tie.filter(|_| !is_untied).map(|other| Code::op_at(step, other));
+            let def = if op.role.is_def() { Some(id) } else { tied };
+            let demand =
+                def.and_then(|def| demands.iter().find(|demand| demand.var == code.ops[def].var));
+            let needs_none = like.mode == Mode::Stack || like.mode == Mode::Any && demand.is_none();
+            if needs_none || op.role.is_def() && tied.is_some() {
+                continue;
+            }
+            let is_exclusive = def.is_some_and(|def| code.ops[def].role == Role::EarlyDef);
+            let mut claim = Claim {
+                allowed: like.allowed,
+                cells: 0,
+                reads: (!op.role.is_def()).then_some(op.var),
+                op: (!op.role.is_def()).then_some(id),
+                def,
+                class: like.class,
+                bank: facts.var(op.var).bank,
+                is_fixed: like.mode == Mode::Fixed,
+                early: op.role != Role::Def,
+                late: def.is_some() || op.role == Role::LateUse,
+                is_exclusive,
+                may_fold: like.mode == Mode::Foldable && form != Form::Untied && demand.is_none(),
+            };
+            if step.is_barred {
+                bar(facts, block, step, &mut claim);
+            }
+            if let Some(demand) = demand {
+                claim.allowed = if claim.admits(facts, demand.cells) { demand.cells } else { 0 };
+                claim.is_fixed = true;
+            }
+            if let (true, Some(def), Some(var)) = (claim.may_fold, def, claim.reads) {
+                // The source is put in the result's slot, which no other operand may be reading.
+                let web = given.webs.of(code.ops[def].var);
+                let others = code.ops(step).iter().filter(|op| !op.role.is_def() && op.var != var);
+                claim.may_fold = others.clone().all(|op| given.webs.of(op.var) != web);
+            }
+            self.of_op[position] = self.add(claim);
+            if let Some(def) = def {
+                self.of_op[def.index() - step.ops.start as usize] = self.of_op[position];
+            }
+        }
+        for demand in demands.iter().filter(|demand| !code.ends(block, demand.var)) {
+            let mut claim = Claim::reading(facts, demand.var, demand.cells, true);
+            claim.class = demand.class;
+            if step.is_barred {
+                facts.each_bar(block, step, |set| {
+                    claim.forbid(facts.cells.covered(set, demand.class))
+                });
+            }
+            self.list.push(claim);
+        }
+    }
+
+    /// Adds a claim, unless there is one just like it.
+    #[inline]
+    fn add(&mut self, claim: Claim) -> u32 {
+        let key = |c: &Claim| (c.reads, c.def, c.allowed, c.class, c.late, c.is_fixed, c.may_fold);
+        let twin = self
+            .list
+            .iter()
+            .take(64)
+            .position(|other| key(other) == key(&claim) && !claim.may_fold);
+        twin.unwrap_or_else(|| {
+            self.list.push(claim);
+            self.list.len() - 1
+        }) as u32
+    }
+
+    #[inline]
+    pub fn grant(&mut self, position: usize, cells: Cells) {
+        let claim = &mut self.list[position];
+        let taken = &mut self.taken[claim.bank];
+        claim.cells = cells;
+        taken.early |= if claim.early { cells } else { 0 };
+        taken.late |= if claim.late { cells } else { 0 };
+    }
+
+    /// The cells that the claims granted so far keep from a claim.
+    #[inline]
+    pub fn blocked(&self, claim: &Claim) -> Cells {
+        let taken = &self.taken[claim.bank];
+        (if claim.early { taken.early } else { 0 }) | if claim.late { taken.late } else { 0 }
+    }
+
+    #[inline]
+    pub fn fits(&self, facts: &Facts, claim: &Claim, cells: Cells) -> bool {
+        cells != 0
+            && claim.admits(facts, cells)
+            && (cells & self.blocked(claim) == 0
+                || !self.list.iter().any(|other| claim.clashes(cells, other)))
+    }
+
+    fn meet_greedily(&mut self, given: &Given, state: &State, step: &Step) -> bool {
+        let (facts, code) = (given.facts, given.facts.code);
+        self.taken.clear();
+        let staying = code.room.ids().map(|bank| state.registers.used(bank));
+        self.taken.extend(staying.map(|staying| Taken { staying, ..Taken::default() }));
+        for (id, op) in step.ops.ids::<OpId>().zip(code.ops(step)) {
+            if !op.role.is_def() && !op.fresh && op.next.0 >= step.ops.end {
+                let (staying, at) =
+                    (&mut self.taken[facts.var(op.var).bank].staying, state.registers.at(op.var));
+                *staying = if given.wishes.stays[id] { *staying | at } else { *staying & !at };
+            }
+        }
+        self.is_folded = false;
+        for position in 0..self.list.len() {
+            let claim = self.list[position];
+            if claim.is_fixed && !self.fits(facts, &claim, claim.allowed) {
+                return false;
+            } else if claim.is_fixed {
+                self.grant(position, claim.allowed);
+            }
+        }
+        self.postponed.clear();
+        for position in 0..self.list.len() {
+            if !self.list[position].is_fixed && !self.leave_in_place(given, state, step, position) {
+                self.postponed.push(position);
+            }
+        }
+        for early in [true, false] {
+            for index in 0..self.postponed.len() {
+                let position = self.postponed[index];
+                if self.list[position].early == early {
+                    let Some(cells) = self.find(given, state, step, position) else { return false };
+                    self.grant(position, cells);
+                }
+            }
+        }
+        true
+    }
+
+    /// Grants a claim the register or the slot that its variable is in, if that is best.
+    fn leave_in_place(
+        &mut self,
+        given: &Given,
+        state: &State,
+        step: &Step,
+        position: usize,
+    ) -> bool {
+        let (facts, claim) = (given.facts, self.list[position]);
+        let at = claim.reads.map_or(0, |var| state.registers.at(var));
+        if at != 0 {
+            let is_spared = claim.def.is_none() || at & self.taken[claim.bank].staying == 0;
+            let stays = is_spared && self.fits(facts, &claim, at);
+            if stays {
+                self.grant(position, at);
+            }
+            return stays;
+        }
+        let folds = claim.may_fold
+            && !self.is_folded
+            && match (claim.op, claim.def) {
+                (Some(op), Some(def)) => updates_in_place(given, def, op),
+                (None, Some(def)) => {
+                    !given.plan.kept[def] && facts.var(facts.code.ops[def].var).remat.is_none()
+                }
+                (Some(op), None) => {
+                    let is_only =
+                        self.list.iter().filter(|other| other.reads == claim.reads).count() == 1;
+                    is_only
+                        && is_in_own_slot(facts, step, op)
+                        && !given.wishes.stays[facts.code.last_in_step(step, op)]
+                }
+                (None, None) => false,
+            };
+        self.is_folded |= folds;
+        folds
+    }
+
+    /// A new register for a claim: a free one, or else one whose variable has to make way.
+    fn find(&self, given: &Given, state: &State, step: &Step, position: usize) -> Option<Cells> {
+        let (facts, code, claim) = (given.facts, given.facts.code, &self.list[position]);
+        let (room, staying) =
+            (claim.allowed & !self.blocked(claim), self.taken[claim.bank].staying);
+        let copies =
+            self.list.iter().filter(|other| claim.reads.is_some() && other.reads == claim.reads);
+        let shared = copies.map(|other| other.cells).find(|&cells| self.fits(facts, claim, cells));
+        let id = claim.def.or(claim.op).expect("a demand is fixed");
+        let (var, mut wish) = (code.ops[id].var, given.wishes[id.into()]);
+        let mut free = room & !staying;
+        match (claim.op, claim.def) {
+            (Some(_), None) if shared.is_some() => return shared,
+            (Some(source), Some(_)) => {
+                // The copy can as well be the one that lives on, if that suits either better.
+                let (own, other) =
+                    (state.registers.at(code.ops[source].var), &given.wishes[source.into()]);
+                let wants_out = other.crossing >= SURE
+                    && own & other.clobbered != 0
+                    && free & !other.clobbered != 0;
+                let is_wanted =
+                    state.favourites(given, var, &wish).iter().find(|&&c| c != 0) == Some(&own);
+                if free != 0 && (wants_out || is_wanted) && self.fits(facts, claim, own) {
+                    return Some(own);
+                }
+                free |= shared.filter(|cells| cells & staying == 0).unwrap_or(0) & room;
+            }
+            (None, Some(_)) if facts.function.instruction(step.inst).kind == Kind::Copy => {
+                let source =
+                    self.list.iter().find(|other| other.op.is_some() && other.bank == claim.bank);
+                wish.hint = source.map_or(wish.hint, |source| source.cells);
+                wish.join.0 = if wish.hint & !free == 0 { NONE } else { wish.join.0 };
+            }
+            _ => {}
+        }
+        (state.choose(given, var, claim.class, free, &wish))
+            .or(shared)
+            .or_else(|| facts.class(claim.class).first(room))
+    }
+}
+
+impl Claim {
+    /// A claim that `var` be in exactly `cells`.
+    pub fn reading(facts: &Facts, var: Var, cells: Cells, late: bool) -> Self {
+        Claim {
+            allowed: cells,
+            cells: 0,
+            reads: Some(var),
+            op: None,
+            def: None,
+            class: facts.var(var).class,
+            bank: facts.var(var).bank,
+            is_fixed: true,
+            early: true,
+            late,
+            is_exclusive: false,
+            may_fold: false,
+        }
+    }
+
+    #[inline]
+    fn forbid(&mut self, cells: Cells) {
+        self.allowed &= if self.is_fixed && self.allowed & cells != 0 { 0 } else { !cells };
+    }
+}
+
+/// Takes from a claim what the step's clobbers and pins deny it.
+pub(super) fn bar(facts: &Facts, block: Block, step: &Step, claim: &mut Claim) {
+    let instruction = facts.function.instruction(step.inst);
+    let (class, is_fixed) = (claim.class, claim.is_fixed);
+    let mut barred = 0;
+    let mut add = |set| barred |= facts.cells.covered(set, class);
+    if claim.reads.is_some() || claim.early && !is_fixed {
+        add(instruction.pinned);
+    }
+    if claim.late && !(is_fixed && claim.def.is_some()) {
+        add(instruction.clobbers);
+    }
+    match claim.def.map(|def| &facts.code.ops[def]) {
+        Some(def) if step.inst == facts.function.terminator(block) => {
+            for edge in facts.flow.succs(block) {
+                let [clobbers, pinned] = facts.edge_bars(edge);
+                let is_live = facts.code.args(edge).iter().any(|arg| arg.var == def.var)
+                    || facts.live.find(facts.code, facts.flow.edges[edge].to, def.var).is_some();
+                [(clobbers, is_live), (pinned, is_live || !is_fixed)]
+                    .iter()
+                    .filter(|s| s.1)
+                    .for_each(|s| add(s.0));
+            }
+        }
+        Some(def) if !is_fixed || def.next != DEAD => {
+            add(facts.function.instruction(Inst(step.inst.0 + 1)).pinned)
+        }
+        _ => {}
+    }
+    claim.forbid(barred);
+}
+
+/// Whether the slot of a use's variable has all of the value that it reads.
+pub(super) fn is_in_own_slot(facts: &Facts, step: &Step, op: OpId) -> bool {
+    let info = facts.var(facts.code.ops[op].var);
+    info.remat.is_none()
+        && facts.target.class(view(facts, step, op)).size <= facts.target.class(info.class).size
+}
+
+/// The class of the value that an operand names.
+pub(super) fn view(facts: &Facts, step: &Step, op: OpId) -> Class {
+    facts
+        .function
+        .class(facts.function.operands(step.inst)[op.index() - step.ops.start as usize].value)
+}

@@ -1,0 +1,212 @@
+//! Gives every operand its register.
+//!
+//! Blocks are visited after their dominators, hot paths first, and a variable takes a free register
+//! when it is defined or reloaded. Pressure fits, so there is one. Whatever an instruction demands
+//! beyond that is met by a parallel copy just before it (Colombet et al. 2011), and disagreements
+//! between blocks are left to [`resolve`](crate::resolve).
+//!
+//! - [`wishes`] looks ahead, and [`chooser`] picks a register by what it found.
+//! - [`joins`] settles the head of each block, with [`channels`] where edges cannot take code.
+//! - [`plain`] does the common instruction. Any other has its [`claims`] met, by [`search`] if need
+//!   be, and [`repair`] makes the copy. [`ties`] picks the form of a two-address instruction.
+
+mod channels;
+mod chooser;
+mod claims;
+mod joins;
+mod plain;
+mod registers;
+mod repair;
+mod search;
+mod ties;
+mod wishes;
+
+use alloc::vec::Vec;
+
+use crate::analyse::{Entry, Facts, Spot, Var};
+use crate::draft::Draft;
+use crate::error::{Fault, Site};
+use crate::ids::{Block, Inst, Slot, Span, Table};
+use crate::spill::Plan;
+use crate::target::cells::{Bank, Cells};
+use crate::webs::Webs;
+use channels::Channels;
+use chooser::Chooser;
+use registers::Registers;
+use wishes::Wishes;
+
+/// How an entry's value arrives, where a hard edge keeps it from arriving in its own place.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Detour {
+    None,
+    /// In this slot.
+    Slot(Slot),
+    /// In the place of another entry of the block.
+    Twin,
+}
+
+/// From instruction `since` on, a variable is in these cells; if none, in its slot.
+#[derive(Clone, Copy)]
+pub(crate) struct Sighting {
+    pub var: Var,
+    pub block: Block,
+    pub since: Inst,
+    pub cells: Cells,
+}
+
+/// Where variables are at the ends of blocks.
+#[derive(Default)]
+pub(crate) struct Assignment {
+    /// The register at the head of the block, or 0 for the slot.
+    pub heads: Table<Entry, Cells>,
+    /// Variables that have to be in their slots by some point in these blocks.
+    pub needs: Vec<(Var, Block)>,
+    /// Each change of place within a block, in order. Kept only if values are watched.
+    pub sightings: Vec<Sighting>,
+    /// Empty if there are no hard edges.
+    detours: Table<Entry, Detour>,
+    exits: Vec<(Var, Cells)>,
+    exit_spans: Table<Block, Span>,
+}
+
+impl Assignment {
+    /// The variables in registers after a block's terminator, if any of its edges may need code.
+    #[inline]
+    pub fn exit(&self, block: Block) -> &[(Var, Cells)] {
+        &self.exits[self.exit_spans[block].range()]
+    }
+
+    #[inline]
+    pub fn detour(&self, entry: Entry) -> Detour {
+        self.detours.get(entry.0 as usize).copied().unwrap_or(Detour::None)
+    }
+}
+
+/// Whether a block simply carries on from its only predecessor, so that its edge needs no code.
+#[inline]
+pub(crate) fn inherits(facts: &Facts, block: Block) -> bool {
+    matches!(facts.flow.preds(block), &[edge] if facts.flow.edges[edge].spot == Spot::Head)
+        && facts.code.params(block).is_empty()
+}
+
+/// What assignment reads.
+struct Given<'a> {
+    facts: &'a Facts<'a>,
+    webs: &'a Webs,
+    plan: &'a Plan,
+    wishes: &'a Wishes,
+    block: Block,
+}
+
+/// What assignment changes as it goes.
+#[derive(Default)]
+struct State {
+    registers: Registers,
+    chooser: Chooser,
+    result: Assignment,
+}
+
+/// The buffers of assignment.
+#[derive(Default)]
+pub(crate) struct Assigner {
+    wishes: Wishes,
+    state: State,
+    joins: joins::Joins,
+    channels: Channels,
+    claims: claims::Claims,
+    repair: repair::Repair,
+}
+
+impl Assigner {
+    pub fn run(
+        &mut self,
+        facts: &Facts,
+        webs: &Webs,
+        plan: &Plan,
+        draft: &mut Draft,
+    ) -> Result<&Assignment, Fault> {
+        let Self { wishes, state, joins, channels, claims, repair } = self;
+        wishes.compute(facts, plan);
+        state.reset(facts, plan);
+        joins.reset(facts);
+        channels.build(facts, webs, plan)?;
+        for &block in &facts.flow.order {
+            let given = &Given { facts, webs, plan, wishes, block };
+            if channels.lead_into(block) {
+                channels.arrive(given, state, claims, draft)?;
+            } else {
+                joins.enter(given, state);
+            }
+            state.chooser.enter(given, &state.result);
+            for id in facts.code.steps(block) {
+                let step = &facts.code.steps[id];
+                let is_bound = id == facts.code.terminator(block) && channels.lead_out_of(block);
+                if step.is_plain && !is_bound && plain::assign(given, state, step, draft) {
+                    continue;
+                }
+                let demands =
+                    if is_bound { channels.depart(given, state, claims, draft)? } else { &[] };
+                claims.meet(given, state, id, demands)?;
+                (repair.apply(given, state, claims, id, draft))
+                    .map_err(|problem| (Site::Inst(step.inst), problem))?;
+            }
+            joins.leave(given, state);
+        }
+        Ok(&state.result)
+    }
+}
+
+impl State {
+    fn reset(&mut self, facts: &Facts, plan: &Plan) {
+        self.registers.reset(facts);
+        self.chooser.reset(facts, plan);
+        let result = &mut self.result;
+        result.heads.reset(facts.live.entries.len(), 0);
+        result.needs.clear();
+        result.sightings.clear();
+        let detours = if facts.flow.has_hard_edges { facts.live.entries.len() } else { 0 };
+        result.detours.reset(detours, Detour::None);
+        result.exits.clear();
+        result.exit_spans.reset(facts.flow.blocks.len(), Span::default());
+    }
+
+    /// Puts `var` in free or stale `cells`, from instruction `since` on.
+    #[inline]
+    fn put(&mut self, given: &Given, var: Var, cells: Cells, since: Inst) {
+        let bank = given.facts.var(var).bank;
+        self.overwrite(given, bank, cells, since);
+        self.registers.put(bank, var, cells);
+        self.chooser.note(given, bank, var, cells);
+        self.sight(given, var, cells, since);
+    }
+
+    /// Notes that `cells` are written. The stale variables there are in their slots alone from `since` on.
+    #[inline]
+    fn overwrite(&mut self, given: &Given, bank: Bank, cells: Cells, since: Inst) {
+        while let Some(var) = self.registers.stale_in(bank, cells) {
+            self.registers.remove(bank, var);
+            self.lose(given, var, since);
+        }
+    }
+
+    /// Notes that a live variable is no longer in a register.
+    #[inline]
+    fn lose(&mut self, given: &Given, var: Var, since: Inst) {
+        self.need(given, var);
+        self.sight(given, var, 0, since);
+    }
+
+    #[inline]
+    fn need(&mut self, given: &Given, var: Var) {
+        if given.facts.var(var).remat.is_none() {
+            self.result.needs.push((var, given.block));
+        }
+    }
+
+    #[inline]
+    fn sight(&mut self, given: &Given, var: Var, cells: Cells, since: Inst) {
+        if !given.facts.function.watched.is_empty() {
+            self.result.sightings.push(Sighting { var, block: given.block, since, cells });
+        }
+    }
+}

@@ -1,0 +1,307 @@
+//! Makes the parallel copy that takes the registers from how they are to how an instruction's claims
+//! want them, and moves whatever would not survive the instruction where it is.
+
+use alloc::vec::Vec;
+
+use super::claims::{Claim, Claims, bar, is_in_own_slot, view};
+use super::plain::{define, release};
+use super::{Given, State};
+use crate::allocation::{Form, Place, Point};
+use crate::analyse::{DEAD, Mode, OpId, Step, StepId, Var};
+use crate::draft::{Draft, Position};
+use crate::error::Problem;
+use crate::function::{Kind, Role};
+use crate::ids::{Class, Id, Inst, Set, Slot};
+use crate::script::Turn;
+use crate::shuffle::{Loc, Occupant, Transfer};
+use crate::slots::Life;
+use crate::target::cells::{Bank, Cells};
+use crate::util::NONE;
+
+#[derive(Default)]
+pub(super) struct Repair {
+    /// The variables that need a new register to outlive the step, each with its old one.
+    movers: Vec<(Var, Cells)>,
+}
+
+impl Repair {
+    pub fn apply(
+        &mut self,
+        given: &Given,
+        state: &mut State,
+        claims: &mut Claims,
+        id: StepId,
+        draft: &mut Draft,
+    ) -> Result<(), Problem> {
+        let (facts, step) = (given.facts, &given.facts.code.steps[id]);
+        let instruction = facts.function.instruction(step.inst);
+        if !step.is_plain {
+            claim_where_they_are(given, state, claims, step);
+        }
+        fill_claims(given, state, claims, step, draft);
+        place_uses(given, state, claims, id, draft);
+        release(given, state, step);
+        self.rescue(given, state, claims, step, draft);
+        let position = Position {
+            point: Point::Before(step.inst),
+            turn: Turn::Operands,
+            frequency: facts.flow.frequency(given.block),
+            step: id,
+            pinned: [instruction.pinned, Set::EMPTY],
+        };
+        if !draft.shuffle.transfers().is_empty() {
+            draft.flush(facts, &position, &|occupants| {
+                state.registers.list(facts, occupants);
+                for claim in claims.list.iter().filter(|claim| claim.cells != 0) {
+                    let Some(class) = claim.reads.map(|var| facts.var(var).class) else { continue };
+                    let class =
+                        if facts.class(class).has(claim.cells) { class } else { claim.class };
+                    occupants.push(Occupant { cells: claim.cells, class });
+                }
+            })?;
+        }
+        place_defs(given, state, claims, step, draft);
+        if step.ops.start != step.ops.end {
+            draft.allocation.forms[step.inst.index()] = claims.form;
+        }
+        if instruction.kind == Kind::Copy {
+            delete_if_idle(given, claims, step, draft);
+        }
+        Ok(())
+    }
+
+    /// Finds registers for the variables that are to outlive the step but are in its way, or have
+    /// only just been loaded. Those that find none are evicted.
+    fn rescue(
+        &mut self,
+        given: &Given,
+        state: &mut State,
+        claims: &Claims,
+        step: &Step,
+        draft: &mut Draft,
+    ) {
+        let (facts, code) = (given.facts, given.facts.code);
+        self.movers.clear();
+        for bank in code.room.ids().filter(|&bank| code.room[bank] != 0) {
+            let mut exposed = claims.taken[bank].early | claims.taken[bank].late;
+            if step.is_barred {
+                facts.each_bar(given.block, step, |set| exposed |= facts.cells.touched(set, bank));
+            }
+            let hit = state.registers.within(bank, exposed);
+            let hit = hit.filter(|&(var, cells)| !is_safe(given, claims, step, var, cells));
+            self.movers.extend(hit);
+        }
+        self.movers.retain(|&(var, cells)| {
+            let bank = facts.var(var).bank;
+            let is_wanted = state.registers.used(bank) & cells != 0;
+            state.registers.remove(bank, var);
+            if !is_wanted {
+                state.lose(given, var, step.inst);
+            }
+            is_wanted
+        });
+        for claim in claims.list.iter().filter(|claim| claim.cells != 0) {
+            let (Some(var), Some(op)) = (claim.reads, claim.op) else { continue };
+            let is_loaded =
+                state.registers.at(var) == 0 && self.movers.iter().all(|mover| mover.0 != var);
+            if is_loaded && given.wishes.stays[code.last_in_step(step, op)] {
+                self.movers.push((var, 0));
+            }
+        }
+        self.movers.retain(|&(var, _)| {
+            let copies =
+                claims.list.iter().filter(|claim| claim.reads == Some(var) && claim.cells != 0);
+            let is_home = |&cells: &Cells| {
+                facts.class(facts.var(var).class).has(cells)
+                    && is_safe(given, claims, step, var, cells)
+            };
+            let home = copies.map(|claim| claim.cells).find(is_home);
+            home.inspect(|&cells| state.put(given, var, cells, step.inst)).is_none()
+        });
+        for &(var, old) in &self.movers {
+            let (class, bank) = (facts.var(var).class, facts.var(var).bank);
+            let room =
+                facts.usable(class) & !barred(given, step, class) & !in_use(state, claims, bank);
+            match state.choose(given, var, class, room, &given.wishes[state.registers.wish[var]]) {
+                Some(cells) => {
+                    let from = draft.source(facts, given.webs, var, old);
+                    draft.shuffle.add(Transfer { from, to: Loc::Reg(cells), class, view: class });
+                    state.put(given, var, cells, step.inst);
+                }
+                None => state.lose(given, var, step.inst),
+            }
+        }
+    }
+}
+
+fn in_use(state: &State, claims: &Claims, bank: Bank) -> Cells {
+    claims.taken[bank].early | claims.taken[bank].late | state.registers.used(bank)
+}
+
+/// The cells in which a variable of `class` would not outlive `step`.
+#[inline]
+fn barred(given: &Given, step: &Step, class: Class) -> Cells {
+    let mut cells = 0;
+    if step.is_barred {
+        given
+            .facts
+            .each_bar(given.block, step, |set| cells |= given.facts.cells.covered(set, class));
+    }
+    cells
+}
+
+/// Whether `var` would outlive `step` in `cells`.
+#[inline]
+fn is_safe(given: &Given, claims: &Claims, step: &Step, var: Var, cells: Cells) -> bool {
+    let throughout = Claim::reading(given.facts, var, cells, true);
+    cells & barred(given, step, throughout.class) == 0
+        && !claims.list.iter().any(|claim| throughout.clashes(cells, claim))
+}
+
+/// Lets the uses that may be anywhere be read from the registers that they are in, if those are left alone.
+fn claim_where_they_are(given: &Given, state: &State, claims: &mut Claims, step: &Step) {
+    let facts = given.facts;
+    for (position, op) in facts.code.ops(step).iter().enumerate() {
+        if op.mode != Mode::Any || op.role.is_def() || claims.of_op[position] != NONE {
+            continue;
+        }
+        let late = op.role == Role::LateUse;
+        let serves = |claim: &Claim| {
+            claim.reads == Some(op.var)
+                && claim.cells != 0
+                && claim.def.is_none()
+                && (claim.late || !late)
+                && facts.class(op.class).has(claim.cells)
+        };
+        if let Some(claim) = claims.list.iter().position(serves) {
+            claims.of_op[position] = claim as u32;
+            continue;
+        }
+        let cells = state.registers.at(op.var);
+        let mut claim = Claim { class: op.class, ..Claim::reading(facts, op.var, cells, late) };
+        bar(facts, given.block, step, &mut claim);
+        if claims.fits(facts, &claim, cells) {
+            claims.of_op[position] = claims.list.len() as u32;
+            claims.list.push(claim);
+            claims.grant(claims.list.len() - 1, cells);
+        }
+    }
+}
+
+/// Adds the transfers that bring each claimed register its variable.
+fn fill_claims(given: &Given, state: &mut State, claims: &Claims, step: &Step, draft: &mut Draft) {
+    for (position, claim) in claims.list.iter().enumerate() {
+        let Some(var) = claim.reads.filter(|_| claim.cells != 0) else { continue };
+        let at = state.registers.at(var);
+        let is_filled = |other: &Claim| other.reads == claim.reads && other.cells == claim.cells;
+        if at != claim.cells && !claims.list[..position].iter().any(is_filled) {
+            let from = draft.source(given.facts, given.webs, var, at);
+            let class = given.facts.var(var).class;
+            draft.shuffle.add(Transfer {
+                from,
+                to: Loc::Reg(claim.cells),
+                class,
+                view: claim.class,
+            });
+        }
+        // A variable that dies here is last seen as this operand.
+        if claim.op.is_some_and(|op| given.facts.code.ops[op].next == DEAD) {
+            state.sight(given, var, claim.cells, step.inst);
+        }
+    }
+}
+
+fn place_uses(given: &Given, state: &mut State, claims: &Claims, id: StepId, draft: &mut Draft) {
+    let (facts, step) = (given.facts, &given.facts.code.steps[id]);
+    let first = facts.function.operand_range(step.inst).start;
+    for (position, op) in
+        step.ops.ids::<OpId>().enumerate().filter(|op| !facts.code.ops[op.1].role.is_def())
+    {
+        let claim = claims.list.get(claims.of_op[position] as usize);
+        if let Some(claim) = claim.filter(|claim| claim.cells != 0) {
+            let class = view(facts, step, op);
+            draft.allocation.places[first + position] =
+                Place::Reg(facts.class(class).reg(claim.cells));
+            continue;
+        }
+        let (var, view) = (facts.code.ops[op].var, view(facts, step, op));
+        let at = state.registers.at(var);
+        let own = is_in_own_slot(facts, step, op).then(|| draft.slots.of(facts, given.webs, var));
+        let slot = match claim.and_then(|claim| claim.def) {
+            Some(def) => draft.slots.of(facts, given.webs, facts.code.ops[def].var),
+            None => own.unwrap_or_else(|| draft.slots.add(facts, view, Life::Step(id))),
+        };
+        if own == Some(slot) {
+            state.need(given, var);
+            if facts.code.ops[op].next == DEAD {
+                state.sight(given, var, 0, step.inst);
+            }
+        } else {
+            let from = draft.source(facts, given.webs, var, at);
+            draft.shuffle.add(Transfer {
+                from,
+                to: Loc::Slot(slot),
+                class: facts.var(var).class,
+                view,
+            });
+        }
+        draft.allocation.places[first + position] = in_slot(given, slot, draft);
+    }
+}
+
+fn in_slot(given: &Given, slot: Slot, draft: &mut Draft) -> Place {
+    draft.slots.touch(slot, given.facts.flow.frequency(given.block));
+    Place::Slot(slot)
+}
+
+fn place_defs(
+    given: &Given,
+    state: &mut State,
+    claims: &mut Claims,
+    step: &Step,
+    draft: &mut Draft,
+) {
+    let facts = given.facts;
+    let first = facts.function.operand_range(step.inst).start;
+    for (position, id) in
+        step.ops.ids::<OpId>().enumerate().filter(|op| facts.code.ops[op.1].role.is_def())
+    {
+        let op = &facts.code.ops[id];
+        let cells = match claims.list.get(claims.of_op[position] as usize) {
+            Some(claim) => claim.cells,
+            None if op.mode == Mode::Any && given.plan.kept[id] => {
+                spare(given, state, claims, step, id)
+            }
+            None => 0,
+        };
+        draft.allocation.places[first + position] = if cells == 0 {
+            state.sight(given, op.var, 0, Inst(step.inst.0 + 1));
+            let slot = draft.slots.of(facts, given.webs, op.var);
+            in_slot(given, slot, draft)
+        } else {
+            define(given, state, step, id, cells);
+            Place::Reg(facts.class(op.class).reg(cells))
+        };
+    }
+}
+
+/// A register that is left over for a definition that may be anywhere, or 0.
+fn spare(given: &Given, state: &State, claims: &mut Claims, step: &Step, id: OpId) -> Cells {
+    let op = &given.facts.code.ops[id];
+    let bank = given.facts.var(op.var).bank;
+    let room = op.allowed & !barred(given, step, op.class) & !in_use(state, claims, bank);
+    // A stale variable is lost only after the instruction, too late for an early definition.
+    let room = if op.role == Role::EarlyDef { room & !state.registers.stale(bank) } else { room };
+    let cells = state.choose(given, op.var, op.class, room, &given.wishes[id.into()]).unwrap_or(0);
+    claims.taken[bank].late |= cells;
+    cells
+}
+
+/// Deletes a copy that could not be folded but has come out as a move from a register to itself.
+fn delete_if_idle(given: &Given, claims: &Claims, step: &Step, draft: &mut Draft) {
+    let places = &mut draft.allocation.places[given.facts.function.operand_range(step.inst)];
+    if claims.list.len() == 2 && places[0] == places[1] {
+        places.fill(Place::None);
+        draft.allocation.forms[step.inst.index()] = Form::Deleted;
+    }
+}

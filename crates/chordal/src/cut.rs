@@ -1,0 +1,202 @@
+//! Minimum cuts, which is how code is placed where it runs least.
+//!
+//! Each node ends up on the source's side or the sink's, and an arc costs its capacity if it leads
+//! from the first to the second. This is the first phase of push-relabel (Goldberg and Tarjan 1988)
+//! with exact labels in every round. The graphs are pieces of control flow in program order, where a
+//! sweep from top to bottom moves nearly all the flow, so few rounds are needed.
+
+use alloc::vec::Vec;
+
+use crate::util::NONE;
+
+/// A capacity that no cut can afford.
+pub(crate) const INFINITE: f32 = f32::INFINITY;
+
+#[derive(Clone, Copy)]
+struct Node {
+    excess: u64,
+    to_sink: u64,
+    first_arc: u32,
+    /// The distance to the sink through arcs with capacity left.
+    distance: u32,
+}
+
+/// Arcs come in pairs: an even one, and its reverse just after.
+#[derive(Clone, Copy)]
+struct Arc {
+    to: u32,
+    next: u32,
+    capacity: u64,
+}
+
+#[derive(Default)]
+pub(crate) struct Cut {
+    nodes: Vec<Node>,
+    arcs: Vec<Arc>,
+    /// The nodes that reach the sink, nearest first.
+    queue: Vec<u32>,
+}
+
+/// Costs are integers inside, so that the flow is exact and the rounds end.
+#[inline]
+fn units(cost: f32) -> u64 {
+    if cost == INFINITE { 1 << 62 } else { ((cost * 4096.0) as i64).min(1 << 44) as u64 + 1 }
+}
+
+impl Cut {
+    /// Starts a graph with nodes `0..len`, best numbered in program order.
+    pub fn reset(&mut self, len: usize) {
+        self.nodes.clear();
+        self.nodes.resize(len, Node::NEW);
+        self.arcs.clear();
+    }
+
+    #[inline]
+    pub fn add_node(&mut self) -> u32 {
+        self.nodes.push(Node::NEW);
+        self.nodes.len() as u32 - 1
+    }
+
+    /// It costs `cost` to have `node` on the sink's side.
+    #[inline]
+    pub fn source_arc(&mut self, node: u32, cost: f32) {
+        let excess = &mut self.nodes[node as usize].excess;
+        *excess = excess.saturating_add(units(cost));
+    }
+
+    /// It costs `cost` to have `node` on the source's side.
+    #[inline]
+    pub fn sink_arc(&mut self, node: u32, cost: f32) {
+        let to_sink = &mut self.nodes[node as usize].to_sink;
+        *to_sink = if cost == INFINITE { u64::MAX } else { to_sink.saturating_add(units(cost)) };
+    }
+
+    /// It costs `cost` to have `from` on the source's side and `to` on the sink's.
+    #[inline]
+    pub fn arc(&mut self, from: u32, to: u32, cost: f32) {
+        for (from, to, capacity) in [(from, to, units(cost)), (to, from, 0)] {
+            let first_arc = &mut self.nodes[from as usize].first_arc;
+            let next = core::mem::replace(first_arc, self.arcs.len() as u32);
+            self.arcs.push(Arc { to, next, capacity });
+        }
+    }
+
+    /// After [`solve`](Self::solve): whether `node` is on the sink's side.
+    #[inline]
+    pub fn is_sink_side(&self, node: u32) -> bool {
+        self.nodes[node as usize].distance != NONE
+    }
+
+    /// Finds the cheapest cut, and of those the one with the fewest nodes on the sink's side.
+    pub fn solve(&mut self) {
+        let mut sweeps = 2;
+        while self.label() {
+            for position in (0..self.queue.len()).rev() {
+                self.discharge(self.queue[position], |_, from, to| to < from);
+            }
+            if sweeps > 0 {
+                sweeps -= 1;
+                for node in 0..self.nodes.len() as u32 {
+                    self.discharge(node, |_, from, to| to < from);
+                    self.discharge(node, |arc, _, to| arc % 2 == 0 && to != NONE);
+                }
+            }
+        }
+    }
+
+    /// Measures all distances, and tells whether any excess can still reach the sink.
+    fn label(&mut self) -> bool {
+        self.queue.clear();
+        for (index, node) in self.nodes.iter_mut().enumerate() {
+            node.absorb();
+            node.distance = if node.to_sink > 0 { 0 } else { NONE };
+            if node.to_sink > 0 {
+                self.queue.push(index as u32);
+            }
+        }
+        let (mut done, mut active) = (0, false);
+        while let Some(&node) = self.queue.get(done) {
+            done += 1;
+            let Node { first_arc: mut arc, distance, excess, .. } = self.nodes[node as usize];
+            active |= excess > 0;
+            while let Some(&Arc { to, next, .. }) = self.arcs.get(arc as usize) {
+                let other = &mut self.nodes[to as usize];
+                if other.distance == NONE && self.arcs[arc as usize ^ 1].capacity > 0 {
+                    other.distance = distance + 1;
+                    self.queue.push(to);
+                }
+                arc = next;
+            }
+        }
+        active
+    }
+
+    /// Pushes a node's excess along the arcs that `admits`, given the arc and both distances.
+    #[inline]
+    fn discharge(&mut self, node: u32, admits: impl Fn(u32, u32, u32) -> bool) {
+        self.nodes[node as usize].absorb();
+        let Node { first_arc: mut arc, distance, mut excess, .. } = self.nodes[node as usize];
+        while excess > 0 && arc != NONE {
+            let Arc { to, next, capacity } = self.arcs[arc as usize];
+            let other = &mut self.nodes[to as usize];
+            if to != node && admits(arc, distance, other.distance) {
+                let amount = excess.min(capacity);
+                excess -= amount;
+                other.excess = other.excess.saturating_add(amount);
+                self.arcs[arc as usize].capacity -= amount;
+                self.arcs[arc as usize ^ 1].capacity += amount;
+            }
+            arc = next;
+        }
+        self.nodes[node as usize].excess = excess;
+    }
+}
+
+impl Node {
+    const NEW: Node = Node { excess: 0, to_sink: 0, first_arc: NONE, distance: NONE };
+
+    #[inline]
+    fn absorb(&mut self) {
+        let amount = self.excess.min(self.to_sink);
+        self.excess -= amount;
+        self.to_sink -= if self.to_sink == u64::MAX { 0 } else { amount };
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Compares with trying every cut, on small graphs from a fixed sequence.
+    #[test]
+    fn finds_the_cheapest_cut() {
+        let mut seed = 1u32;
+        let mut random = |below: u32| {
+            seed = seed.wrapping_mul(1_664_525).wrapping_add(1_013_904_223);
+            (seed >> 16) % below
+        };
+        let (len, source, sink) = (7, 7, 8);
+        let mut cut = Cut::default();
+        for _ in 0..500 {
+            cut.reset(len as usize);
+            let mut arcs = Vec::new();
+            for _ in 0..16 {
+                let (from, to, cost) = (random(len + 1), random(len + 1), 1 + random(9));
+                match (from == len, to == len) {
+                    (true, true) => continue,
+                    (true, _) => cut.source_arc(to, cost as f32),
+                    (_, true) => cut.sink_arc(from, cost as f32),
+                    _ => cut.arc(from, to, cost as f32),
+                }
+                arcs.push((from.min(source), if to == len { sink } else { to }, cost));
+            }
+            let price = |sink_side: u32| -> u32 {
+                let is_sunk = |node: u32| (sink_side | 1 << sink) >> node & 1 != 0;
+                arcs.iter().filter(|a| !is_sunk(a.0) && is_sunk(a.1)).map(|a| a.2).sum()
+            };
+            cut.solve();
+            let found = (0..len).map(|node| u32::from(cut.is_sink_side(node)) << node).sum();
+            assert_eq!(Some(price(found)), (0..1 << len).map(price).min());
+        }
+    }
+}

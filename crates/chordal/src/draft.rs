@@ -1,0 +1,81 @@
+//! The allocation in the making, which the phases from assignment on all add to.
+
+use alloc::vec::Vec;
+
+use crate::allocation::{Allocation, Place, Point};
+use crate::analyse::{Facts, StepId, Var};
+use crate::error::Problem;
+use crate::ids::Set;
+use crate::script::{Script, Turn};
+use crate::shuffle::{Loc, Occupant, Scene, Shuffle};
+use crate::slots::Slots;
+use crate::target::cells::Cells;
+use crate::webs::Webs;
+
+#[derive(Default)]
+pub(crate) struct Draft {
+    /// Its slots are not merged yet, and its edits are still in `script`.
+    pub allocation: Allocation,
+    pub script: Script,
+    pub slots: Slots,
+    /// The parallel copy being put together.
+    pub shuffle: Shuffle,
+}
+
+/// Where a parallel copy goes.
+pub(crate) struct Position {
+    pub point: Point,
+    pub turn: Turn,
+    pub frequency: f32,
+    /// As [`Scene::step`].
+    pub step: StepId,
+    /// As [`Scene::pinned`].
+    pub pinned: [Set; 2],
+}
+
+impl Draft {
+    pub fn reset(&mut self, facts: &Facts) {
+        let Allocation { places, forms, live_ins, locations, .. } = &mut self.allocation;
+        places.clear();
+        places.resize(facts.function.all_operands().len(), Place::None);
+        forms.clone_from(&facts.code.forms);
+        live_ins.clear();
+        locations.clear();
+        self.script.reset();
+        self.slots.reset(facts);
+        self.shuffle.clear();
+    }
+
+    /// Where to get `var` from, given its register if it has one.
+    #[inline]
+    pub fn source(&mut self, facts: &Facts, webs: &Webs, var: Var, cells: Cells) -> Loc {
+        match cells {
+            0 if facts.var(var).remat.is_some() => Loc::Recipe(var),
+            0 => Loc::Slot(self.slots.of(facts, webs, var)),
+            _ => Loc::Reg(cells),
+        }
+    }
+
+    /// Emits the parallel copy. `occupants` lists the registers that matter once it is done.
+    #[inline]
+    pub fn flush(
+        &mut self,
+        facts: &Facts,
+        at: &Position,
+        occupants: &dyn Fn(&mut Vec<Occupant>),
+    ) -> Result<(), Problem> {
+        let Self { script, slots, shuffle, .. } = self;
+        let (step, pinned, actions) = (at.step, at.pinned, &mut script.actions);
+        shuffle.emit(&mut Scene { facts, slots, step, pinned, occupants, actions })?;
+        script.place(at.point, at.turn, at.frequency, slots);
+        Ok(())
+    }
+
+    pub fn finish(&mut self, facts: &Facts, webs: &Webs) -> &Allocation {
+        self.script.finish(&mut self.allocation.edits);
+        self.slots.pack(facts, webs, &mut self.allocation);
+        self.allocation.live_ins.sort_unstable_by_key(|live_in| (live_in.at, live_in.reg));
+        self.allocation.live_ins.dedup();
+        &self.allocation
+    }
+}

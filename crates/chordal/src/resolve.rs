@@ -1,0 +1,257 @@
+//! Makes the two ends of each edge agree, with a parallel copy.
+//!
+//! The copy goes at the head of the successor or before the terminator where either belongs to this
+//! edge alone. On a critical edge it is lifted above the branch if it harms no other path and the edge
+//! is hot enough; only otherwise is the edge split.
+
+use alloc::vec::Vec;
+
+use crate::allocation::{LiveIn, Place, Point};
+use crate::analyse::{DEAD, Entry, Facts, Spot, Var, weight};
+use crate::assign::{Assignment, Detour, inherits};
+use crate::draft::{Draft, Position};
+use crate::error::{Fault, Site};
+use crate::ids::{Block, Edge, Set, Table};
+use crate::script::Turn;
+use crate::shuffle::{Loc, Occupant, Transfer, is_direct};
+use crate::target::cells::{Bank, Cells};
+use crate::webs::Webs;
+
+#[derive(Default)]
+pub(crate) struct Resolver {
+    /// The registers at the end of the block in hand.
+    at: Table<Var, Cells>,
+    /// The cells that code lifted above the branch must leave alone.
+    busy: Table<Bank, Cells>,
+    /// The cells that code already lifted has written.
+    lifted: Table<Bank, Cells>,
+    /// The blocks that have code for an edge before their terminator.
+    pub departs_early: Table<Block, bool>,
+}
+
+struct Given<'a> {
+    facts: &'a Facts<'a>,
+    webs: &'a Webs,
+    assignment: &'a Assignment,
+    stores: &'a [(Edge, Entry)],
+}
+
+impl Resolver {
+    pub fn run(
+        &mut self,
+        facts: &Facts,
+        webs: &Webs,
+        assignment: &Assignment,
+        stores: &[(Edge, Entry)],
+        live_ins: bool,
+        draft: &mut Draft,
+    ) -> Result<(), Fault> {
+        let given = &Given { facts, webs, assignment, stores };
+        self.at.reset(facts.code.vars.len(), 0);
+        self.departs_early.reset(facts.flow.blocks.len(), false);
+        for &block in &facts.flow.order[..facts.flow.reachable] {
+            let is_own_edge = matches!(facts.flow.preds(block), [_]) && !inherits(facts, block);
+            if live_ins && !is_own_edge {
+                let at = Point::Before(facts.function.first_inst(block));
+                let heads = facts
+                    .live
+                    .span(block)
+                    .ids::<Entry>()
+                    .map(|e| (facts.live.entries[e].var, assignment.heads[e]));
+                list_live_ins(facts, at, heads, draft);
+            }
+            assignment.exit(block).iter().for_each(|&(var, cells)| self.at[var] = cells);
+            self.lifted.clear();
+            for edge in facts.flow.succs(block) {
+                let along = &facts.flow.edges[edge];
+                if along.spot != Spot::Hard && !inherits(facts, along.to) {
+                    self.edge(given, edge, live_ins, draft)?;
+                }
+            }
+            assignment.exit(block).iter().for_each(|&(var, _)| self.at[var] = 0);
+        }
+        Ok(())
+    }
+
+    fn edge(
+        &mut self,
+        given: &Given,
+        edge: Edge,
+        live_ins: bool,
+        draft: &mut Draft,
+    ) -> Result<(), Fault> {
+        let (facts, along) = (given.facts, &given.facts.flow.edges[edge]);
+        self.gather(given, edge, draft);
+        let (terminator, head) =
+            (facts.function.terminator(along.from), facts.function.first_inst(along.to));
+        let is_idle =
+            |t: &Transfer| matches!(t.from, Loc::Recipe(var) if facts.var(var).is_undefined);
+        let spot = match along.spot {
+            Spot::Head => Spot::Head,
+            _ if draft.shuffle.transfers().is_empty() => return Ok(()),
+            Spot::Split if self.lift(given, edge, draft) => Spot::Tail,
+            Spot::Split if draft.shuffle.transfers().iter().all(is_idle) => {
+                draft.shuffle.clear();
+                return Ok(());
+            }
+            spot => spot,
+        };
+        let (point, turn, pinned) = match spot {
+            Spot::Head => (Point::Before(head), Turn::Arrival, Set::EMPTY),
+            Spot::Tail => (
+                Point::Before(terminator),
+                Turn::Departure,
+                facts.function.instruction(terminator).pinned,
+            ),
+            _ => (Point::Edge(edge), Turn::Arrival, Set::EMPTY),
+        };
+        self.departs_early[along.from] |= spot == Spot::Tail;
+        let entries = facts.live.span(along.to).ids::<Entry>();
+        if live_ins && spot != Spot::Tail {
+            let is_read = |&entry: &Entry| facts.live.entries[entry].first != DEAD;
+            let sources = entries.clone().filter(is_read).map(|entry| facts.source(edge, entry));
+            list_live_ins(
+                facts,
+                point,
+                sources.filter(|arg| !arg.fresh).map(|arg| (arg.var, self.at[arg.var])),
+                draft,
+            );
+        }
+        let position = Position {
+            point,
+            turn,
+            frequency: along.frequency,
+            step: facts.code.terminator(along.from),
+            pinned: [facts.pinned_at_head(along.to), pinned],
+        };
+        let occupants = |all: &mut Vec<Occupant>| {
+            let held = entries
+                .clone()
+                .map(|entry| (entry, given.assignment.heads[entry]))
+                .filter(|e| e.1 != 0);
+            all.extend(held.map(|(entry, cells)| Occupant {
+                cells,
+                class: facts.var(facts.live.entries[entry].var).class,
+            }));
+        };
+        draft.flush(facts, &position, &occupants).map_err(|problem| (Site::Edge(edge), problem))
+    }
+
+    /// Puts together the parallel copy for an edge.
+    fn gather(&self, given: &Given, edge: Edge, draft: &mut Draft) {
+        let Given { facts, webs, assignment, .. } = *given;
+        let transfer = |draft: &mut Draft, entry: Entry, to: Loc| {
+            let (source, own) = (facts.source(edge, entry), facts.live.entries[entry].var);
+            let at = self.at[source.var];
+            let from = draft.source(
+                facts,
+                webs,
+                source.var,
+                if source.fresh && to != Loc::Reg(at) { 0 } else { at },
+            );
+            let view = if matches!(to, Loc::Reg(_)) { facts.var(own).class } else { source.view };
+            draft.shuffle.add(Transfer { from, to, class: facts.var(source.var).class, view });
+        };
+        let span = facts.live.span(facts.flow.edges[edge].to);
+        let args = facts.code.args(edge);
+        for (position, entry) in span.ids::<Entry>().enumerate() {
+            let (info, cells) = (&facts.live.entries[entry], assignment.heads[entry]);
+            let arg = args.get(position);
+            if cells != 0 {
+                if cells != self.at[arg.map_or(info.var, |arg| arg.var)] {
+                    transfer(draft, entry, Loc::Reg(cells));
+                }
+                continue;
+            }
+            match (assignment.detour(entry), arg) {
+                (Detour::Slot(slot), _) => transfer(draft, entry, Loc::Slot(slot)),
+                (Detour::None, Some(arg))
+                    if info.first != DEAD && webs.of(arg.var) != webs.of(info.var) =>
+                {
+                    let slot = draft.slots.of(facts, webs, info.var);
+                    transfer(draft, entry, Loc::Slot(slot));
+                }
+                _ => {}
+            }
+        }
+        let first = given.stores.partition_point(|store| store.0 < edge);
+        for &(_, entry) in given.stores[first..].iter().take_while(|store| store.0 == edge) {
+            let slot = draft.slots.of(facts, webs, facts.live.entries[entry].var);
+            transfer(draft, entry, Loc::Slot(slot));
+        }
+    }
+
+    /// Whether the copy for a critical edge can and should go above the branch.
+    fn lift(&mut self, given: &Given, edge: Edge, draft: &Draft) -> bool {
+        let (facts, costs) = (given.facts, given.facts.target.costs());
+        let (block, transfers) = (facts.flow.edges[edge].from, draft.shuffle.transfers());
+        let cost = |transfer: &Transfer| match transfer.from {
+            Loc::Reg(_) => f32::from(costs.copy),
+            Loc::Slot(_) => f32::from(costs.load),
+            Loc::Recipe(var) => facts.reload_cost(var),
+        };
+        let cost: f32 = transfers.iter().map(cost).sum();
+        let split = weight(facts.flow.edges[edge].frequency) * (cost + f32::from(costs.jump));
+        let succs = facts.flow.succs(block);
+        if weight(facts.flow.frequency(block)) * cost > split || succs.len() > 16 {
+            return false;
+        }
+        let step = &facts.code.steps[facts.code.terminator(block)];
+        self.lifted.resize(facts.cells.banks(), 0);
+        self.busy.clone_from(&self.lifted);
+        for other in succs.filter(|&other| other != edge) {
+            if facts.flow.edges[other].spot == Spot::Hard {
+                return false;
+            }
+            facts.each_carried(other, |_, var| self.busy[facts.var(var).bank] |= self.at[var]);
+        }
+        facts.each_bar(block, step, |set| {
+            self.busy.ids().for_each(|b| self.busy[b] |= facts.cells.touched(set, b))
+        });
+        let places = &draft.allocation.places[facts.function.operand_range(step.inst)];
+        for (op, place) in facts.code.ops(step).iter().zip(places) {
+            match place {
+                _ if op.role.is_def() && op.next != DEAD => return false,
+                Place::Reg(reg) => self.busy[facts.var(op.var).bank] |= facts.cells.regs[*reg],
+                _ if op.role.is_def() => return false,
+                _ => {}
+            }
+        }
+        for transfer in transfers {
+            if let Loc::Reg(cells) = transfer.from {
+                self.busy[facts.class(transfer.class).bank] |= cells;
+            }
+        }
+        let pinned = facts.function.instruction(step.inst).pinned;
+        let is_harmless = |transfer: &Transfer| {
+            let recipe =
+                if let Loc::Recipe(var) = transfer.from { facts.var(var).recipe } else { None };
+            matches!(transfer.to, Loc::Reg(cells) if cells & self.busy[facts.class(transfer.class).bank] == 0)
+                && is_direct(facts, transfer)
+                && recipe.is_none_or(|inst| {
+                    !facts.cells.overlap(facts.function.instruction(inst).clobbers, pinned)
+                })
+        };
+        if !transfers.iter().all(is_harmless) {
+            return false;
+        }
+        for transfer in transfers {
+            if let Loc::Reg(cells) = transfer.to {
+                self.lifted[facts.class(transfer.class).bank] |= cells;
+            }
+        }
+        true
+    }
+}
+
+fn list_live_ins(
+    facts: &Facts,
+    at: Point,
+    held: impl Iterator<Item = (Var, Cells)>,
+    draft: &mut Draft,
+) {
+    let regs = held
+        .filter(|held| held.1 != 0)
+        .map(|(var, cells)| facts.class(facts.var(var).class).reg(cells));
+    draft.allocation.live_ins.extend(regs.map(|reg| LiveIn { at, reg }));
+}

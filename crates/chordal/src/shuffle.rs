@@ -1,0 +1,340 @@
+//! Turns a parallel copy into a sequence of moves, spills, reloads and rematerializations.
+//!
+//! A transfer is emitted once nothing else still reads its destination. A cycle is broken through a
+//! free register, or failing that a slot. A transfer that needs a register to pass through, when none
+//! is free, borrows one and gives it back. So this never fails for want of registers.
+
+use alloc::vec::Vec;
+
+use crate::allocation::Action;
+use crate::analyse::{Facts, StepId, Var};
+use crate::error::Problem;
+use crate::ids::{Class, Id, Set, Slot};
+use crate::slots::{Life, Slots};
+use crate::target::cells::{Bank, Cells};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Loc {
+    Reg(Cells),
+    Slot(Slot),
+    /// As a source: the variable's recipe.
+    Recipe(Var),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Transfer {
+    pub from: Loc,
+    pub to: Loc,
+    /// The class in which the source was written.
+    pub class: Class,
+    /// A class for the destination: one that has its register, or that has the source's register and
+    /// the slot's size. It shares registers with `class`, at their own widths.
+    pub view: Class,
+}
+
+/// A register whose contents are needed once the copy is done.
+#[derive(Clone, Copy)]
+pub(crate) struct Occupant {
+    pub cells: Cells,
+    pub class: Class,
+}
+
+/// The surroundings of a copy.
+pub(crate) struct Scene<'a> {
+    pub facts: &'a Facts<'a>,
+    pub slots: &'a mut Slots,
+    /// The step that passing slots are booked to.
+    pub step: StepId,
+    /// Registers that must not be written.
+    pub pinned: [Set; 2],
+    /// Lists every occupant. It is called only if a spare register is needed.
+    pub occupants: &'a dyn Fn(&mut Vec<Occupant>),
+    pub actions: &'a mut Vec<Action>,
+}
+
+#[derive(Default)]
+pub(crate) struct Shuffle {
+    pending: Vec<Transfer>,
+    /// The occupants that are in place.
+    settled: Vec<Occupant>,
+    is_surveyed: bool,
+    /// For each slot, how many pending transfers read it.
+    readers: Vec<u32>,
+    /// The loads that are done, so that another from the same slot can be a move.
+    loaded: Vec<(Slot, Cells)>,
+}
+
+impl Shuffle {
+    /// Adds a transfer, unless it has nothing to do. No two may have overlapping destinations.
+    #[inline]
+    pub fn add(&mut self, transfer: Transfer) {
+        if transfer.from != transfer.to {
+            self.pending.push(transfer);
+        }
+    }
+
+    #[inline]
+    pub fn transfers(&self) -> &[Transfer] {
+        &self.pending
+    }
+
+    pub fn clear(&mut self) {
+        self.pending.clear();
+    }
+
+    /// Emits all the transfers that were added.
+    pub fn emit(&mut self, scene: &mut Scene) -> Result<(), Problem> {
+        let facts = scene.facts;
+        if let Some(t) = self.pending.iter().find(|t| is_forbidden(facts, t)) {
+            return Err(Problem::Uncopyable { class: facts.target.class(t.class).name.clone() });
+        }
+        self.is_surveyed = false;
+        self.loaded.clear();
+        if self.pending.iter().any(|transfer| !is_direct(facts, transfer)) {
+            self.survey(scene);
+        }
+        for position in 0..self.pending.len() {
+            self.count_reader(self.pending[position].from, 1);
+        }
+        while !self.pending.is_empty() {
+            // Stores free registers and loads take them, so stores go first and loads last.
+            let progress = self.sweep(scene, |t| matches!(t.to, Loc::Slot(_)))?
+                || self.sweep(scene, |t| matches!(t.from, Loc::Reg(_)))?
+                || self.sweep(scene, |_| true)?;
+            if !progress {
+                self.break_cycle(scene)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn count_reader(&mut self, from: Loc, change: i32) {
+        if let Loc::Slot(slot) = from {
+            self.readers.resize(self.readers.len().max(slot.index() + 1), 0);
+            self.readers[slot.index()] = self.readers[slot.index()].wrapping_add_signed(change);
+        }
+    }
+
+    /// The cells of `bank` that pending transfers have yet to read, apart from the one at `except`.
+    #[inline]
+    fn unread(&self, facts: &Facts, bank: Bank, except: usize) -> Cells {
+        self.pending.iter().enumerate().fold(0, |all, (position, t)| match t.from {
+            Loc::Reg(cells) if position != except && facts.class(t.class).bank == bank => {
+                all | cells
+            }
+            _ => all,
+        })
+    }
+
+    fn is_ready(&self, facts: &Facts, position: usize) -> bool {
+        let transfer = &self.pending[position];
+        match transfer.to {
+            Loc::Reg(to) => {
+                to & self.unread(facts, facts.class(transfer.class).bank, position) == 0
+            }
+            Loc::Slot(slot) => self.readers.get(slot.index()).is_none_or(|&count| count == 0),
+            Loc::Recipe(_) => true,
+        }
+    }
+
+    /// Emits the `chosen` transfers that are ready, and tells whether there were any.
+    #[inline]
+    fn sweep(
+        &mut self,
+        scene: &mut Scene,
+        chosen: impl Fn(&Transfer) -> bool,
+    ) -> Result<bool, Problem> {
+        let mut progress = false;
+        for position in (0..self.pending.len()).rev() {
+            if chosen(&self.pending[position]) && self.is_ready(scene.facts, position) {
+                let transfer = self.pending.swap_remove(position);
+                self.count_reader(transfer.from, -1);
+                self.perform(scene, transfer)?;
+                if let (Loc::Reg(cells), true) = (transfer.to, self.is_surveyed) {
+                    self.settled
+                        .push(Occupant { cells, class: holder(scene.facts, &transfer, cells) });
+                }
+                progress = true;
+            }
+        }
+        Ok(progress)
+    }
+
+    fn perform(&mut self, scene: &mut Scene, mut transfer: Transfer) -> Result<(), Problem> {
+        let facts = scene.facts;
+        if let Loc::Slot(slot) = transfer.from {
+            let earlier = self.loaded.iter().find(|load| load.0 == slot);
+            transfer.from = earlier.map_or(transfer.from, |load| Loc::Reg(load.1));
+        }
+        if !is_direct(facts, &transfer) {
+            // The register must suit both the load and what follows it.
+            let is_narrower = facts.usable(transfer.view) & !facts.usable(transfer.class) == 0;
+            let class = if is_narrower { transfer.view } else { transfer.class };
+            let through = Loc::Reg(self.borrow(scene, class)?);
+            act(scene, Transfer { to: through, ..transfer });
+            transfer.from = through;
+        } else if let (Loc::Slot(slot), Loc::Reg(cells), false) =
+            (transfer.from, transfer.to, self.is_surveyed)
+        {
+            self.loaded.push((slot, cells));
+        }
+        act(scene, transfer);
+        Ok(())
+    }
+
+    fn survey(&mut self, scene: &Scene) {
+        if core::mem::replace(&mut self.is_surveyed, true) {
+            return;
+        }
+        self.loaded.clear();
+        self.settled.clear();
+        (scene.occupants)(&mut self.settled);
+        let bank = |class| scene.facts.class(class).bank;
+        self.settled.retain(|occupant| {
+            let fills = |t: &Transfer| {
+                t.to == Loc::Reg(occupant.cells) && bank(t.class) == bank(occupant.class)
+            };
+            !self.pending.iter().any(fills)
+        });
+    }
+
+    /// The cells of `class` that may be written, and those of them that hold nothing.
+    fn spare(&self, scene: &Scene, class: Class) -> (Cells, Cells) {
+        let (facts, bank) = (scene.facts, scene.facts.class(class).bank);
+        let pinned = scene.pinned.iter().fold(0, |all, &set| all | facts.cells.touched(set, bank));
+        let settled =
+            self.settled.iter().filter(|occupant| facts.class(occupant.class).bank == bank);
+        let busy = settled
+            .fold(self.unread(facts, bank, usize::MAX), |all, occupant| all | occupant.cells);
+        let allowed = facts.usable(class) & !pinned;
+        (allowed, allowed & !busy)
+    }
+
+    /// A register of `class` to use at once. If none is free, its contents are put aside.
+    fn borrow(&mut self, scene: &mut Scene, class: Class) -> Result<Cells, Problem> {
+        let (facts, members) = (scene.facts, scene.facts.class(class));
+        let (allowed, free) = self.spare(scene, class);
+        let unsaved = free & !facts.callee_saved(members.bank);
+        if let Some(cells) = members.first(unsaved).or_else(|| members.first(free)) {
+            return Ok(cells);
+        }
+        let taken = members.first(allowed).ok_or(Problem::Unsatisfiable)?;
+        let is_hit =
+            |cells: Cells, class| cells & taken != 0 && facts.class(class).bank == members.bank;
+        while let Some(position) = self.settled.iter().position(|o| is_hit(o.cells, o.class)) {
+            let Occupant { cells, class } = self.settled.swap_remove(position);
+            let own = Loc::Reg(cells);
+            self.settled.retain(|o| o.cells != cells || o.class != class);
+            self.pending.push(Transfer { from: own, to: own, class, view: class });
+        }
+        for position in 0..self.pending.len() {
+            let Transfer { from, class, .. } = self.pending[position];
+            if matches!(from, Loc::Reg(cells) if is_hit(cells, class)) {
+                let slot = scene.slots.add(facts, class, Life::Step(scene.step));
+                self.divert(scene, position, Loc::Slot(slot))?;
+            }
+        }
+        Ok(taken)
+    }
+
+    /// Frees the source of some transfer that another is waiting to overwrite.
+    #[cold]
+    fn break_cycle(&mut self, scene: &mut Scene) -> Result<(), Problem> {
+        let facts = scene.facts;
+        self.survey(scene);
+        let blocks = |reader: &Transfer, writer: &Transfer| match (reader.from, writer.to) {
+            (Loc::Reg(a), Loc::Reg(b)) => {
+                a & b != 0 && facts.class(reader.class).bank == facts.class(writer.class).bank
+            }
+            (from, to) => from == to,
+        };
+        let is_awaited = |&i: &usize| {
+            (0..self.pending.len()).any(|j| i != j && blocks(&self.pending[i], &self.pending[j]))
+        };
+        let position = (0..self.pending.len()).find(is_awaited).expect("something blocks");
+        let class = self.pending[position].class;
+        let bank = facts.class(class).bank;
+        let awaited = self.pending.iter().fold(0, |all, t| match t.to {
+            Loc::Reg(cells) if facts.class(t.class).bank == bank => all | cells,
+            _ => all,
+        });
+        let free = self.spare(scene, class).1 & !awaited;
+        let members = facts.class(class);
+        let aside =
+            match members.first(free & !facts.callee_saved(bank)).or_else(|| members.first(free)) {
+                Some(cells) => Loc::Reg(cells),
+                None => Loc::Slot(scene.slots.add(facts, class, Life::Step(scene.step))),
+            };
+        self.divert(scene, position, aside)
+    }
+
+    /// Copies the source of a transfer to `aside`, and has it read from there, along with any other
+    /// that has the same source.
+    fn divert(&mut self, scene: &mut Scene, position: usize, aside: Loc) -> Result<(), Problem> {
+        let Transfer { from, class, .. } = self.pending[position];
+        let copy = Transfer { from, to: aside, class, view: class };
+        if is_forbidden(scene.facts, &copy) {
+            return Err(Problem::Uncopyable {
+                class: scene.facts.target.class(class).name.clone(),
+            });
+        }
+        self.perform(scene, copy)?;
+        for position in 0..self.pending.len() {
+            if (self.pending[position].from, self.pending[position].class) == (from, class) {
+                self.pending[position].from = aside;
+                self.count_reader(from, -1);
+                self.count_reader(aside, 1);
+            }
+        }
+        Ok(())
+    }
+}
+
+fn is_forbidden(facts: &Facts, transfer: &Transfer) -> bool {
+    facts.target.class(transfer.class).uncopyable
+        && !matches!((transfer.from, transfer.to), (Loc::Recipe(_), Loc::Reg(_)))
+}
+
+/// Whether one instruction does it.
+#[inline]
+pub(crate) fn is_direct(facts: &Facts, transfer: &Transfer) -> bool {
+    match (transfer.from, transfer.to) {
+        (Loc::Reg(_), _) => true,
+        (Loc::Recipe(var), _) if facts.var(var).is_undefined => true,
+        (_, Loc::Reg(cells)) => facts.class(transfer.class).has(cells),
+        _ => false,
+    }
+}
+
+/// The class that a transfer writes `cells` in.
+#[inline]
+fn holder(facts: &Facts, transfer: &Transfer, cells: Cells) -> Class {
+    if facts.class(transfer.class).has(cells) { transfer.class } else { transfer.view }
+}
+
+/// Emits a direct transfer.
+#[inline]
+fn act(scene: &mut Scene, transfer: Transfer) {
+    let facts = scene.facts;
+    let name = |class, cells| facts.class(class).reg(cells);
+    let action = match (transfer.from, transfer.to) {
+        (Loc::Reg(from), Loc::Reg(to)) if from != to => {
+            let class = holder(facts, &transfer, to);
+            Action::Move { class, from: name(class, from), to: name(class, to) }
+        }
+        (Loc::Reg(from), Loc::Slot(to)) => {
+            Action::Spill { class: transfer.view, from: name(transfer.view, from), to }
+        }
+        (Loc::Slot(from), Loc::Reg(to)) => {
+            Action::Reload { class: transfer.class, from, to: name(transfer.class, to) }
+        }
+        (Loc::Recipe(var), Loc::Reg(to)) => match facts.var(var).recipe {
+            Some(inst) if facts.class(transfer.class).has(to) => {
+                Action::Remat { inst, to: name(transfer.class, to) }
+            }
+            _ => return,
+        },
+        _ => return,
+    };
+    scene.actions.push(action);
+}
