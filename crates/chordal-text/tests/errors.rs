@@ -64,6 +64,7 @@ fn in_a_function() {
         ("%x:gpr32 = op\nop %x:«gpr8»", "`%x` already has another class"),
         ("%x «op»", "expected `=`"),
         ("%x =«»", "expected a mnemonic, found the end of the line"),
+        ("op «\u{200b}»%x", "found `\\u{200b}`"),
         ("op «rax»", "expected a value, such as `%x`"),
         ("op %x «%»y", "expected the end of the line"),
         ("op %x(«rax»)", "unknown attribute `rax`; expected fixed,"),

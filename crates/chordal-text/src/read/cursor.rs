@@ -108,7 +108,12 @@ impl<'a> Cursor<'a> {
             return Error::new(&self.since(self.last_end), message);
         }
         let len = word_len(self.rest).max(self.rest.ceil_char_boundary(1));
-        let message = format!("expected {what}, found `{}`", &self.rest[..len]);
+        // Escaping shows a character that is otherwise invisible.
+        let found = match &self.rest[..len] {
+            sign @ ("\"" | "'" | "\\") => sign.into(),
+            other => other.escape_debug().to_string(),
+        };
+        let message = format!("expected {what}, found `{found}`");
         Error::new(&(self.position()..self.position() + len), message)
     }
 
