@@ -38,7 +38,9 @@ pub fn refusal(
     parsed: &ParsedFunction<'_>,
     error: &chordal::Error,
 ) -> anyhow::Error {
-    let label = error.problem.value().map(|value| value_name(parsed, value));
+    // An operand's value is in the title already.
+    let value = error.problem.value().filter(|_| !matches!(error.site, Site::Operand(..)));
+    let label = value.map(|value| value_name(parsed, value));
     let line = snippet(source, AnnotationKind::Primary, parsed.source.site(error.site), label);
     render(title(format!("{}: {}", site_name(parsed, error.site), error.problem)).element(line))
 }

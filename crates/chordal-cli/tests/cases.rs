@@ -1,0 +1,53 @@
+//! Each `.ra` file in `cases/` pins one behaviour, by the `.out` file beside it.
+//!
+//! `SNAPSHOTS=overwrite cargo test -p chordal-cli --test cases` rewrites the `.out` files. It cannot
+//! record a wrong allocation, because the checker always runs.
+
+mod common;
+
+use std::path::{Path, PathBuf};
+
+use common::chordal;
+use snapbox::Data;
+
+const CASES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cases");
+
+/// The cases of a folder, relative to `CASES`.
+fn cases(folder: &str) -> Vec<PathBuf> {
+    let entries = Path::new(CASES).join(folder).read_dir().unwrap();
+    let mut paths: Vec<PathBuf> =
+        entries.map(|entry| Path::new(folder).join(entry.unwrap().file_name())).collect();
+    paths.retain(|path| path.extension().is_some_and(|extension| extension == "ra"));
+    paths.sort();
+    assert!(!paths.is_empty());
+    paths
+}
+
+fn expected(case: &Path) -> Data {
+    Data::read_from(&Path::new(CASES).join(case).with_extension("out"), None).raw()
+}
+
+fn assert_fails(args: &str, case: &Path) {
+    let run = chordal(args).arg(case).current_dir(CASES).assert();
+    run.code(1).stdout_eq("").stderr_eq(expected(case));
+}
+
+#[test]
+fn allocated() {
+    for case in cases("allocated") {
+        let run = chordal("alloc --check").arg(&case).current_dir(CASES).assert();
+        let result = run.success().stderr_eq("").stdout_eq(expected(&case));
+        let check = chordal("check").arg(&case).arg("-").current_dir(CASES);
+        check.stdin(result.get_output().stdout.clone()).assert().success();
+    }
+}
+
+#[test]
+fn refused_by_alloc() {
+    cases("refused").iter().for_each(|case| assert_fails("alloc --check", case));
+}
+
+#[test]
+fn rejected_by_check() {
+    cases("rejected").iter().for_each(|case| assert_fails("check input.ra", case));
+}
