@@ -2,10 +2,10 @@
 
 use alloc::vec::Vec;
 
-use crate::allocation::{Allocation, Place, Point};
+use crate::allocation::{Allocation, Form, Place, Point};
 use crate::analyse::{Facts, StepId, Var};
 use crate::error::Problem;
-use crate::ids::Set;
+use crate::ids::{Id, Inst, Set};
 use crate::script::{Script, Turn};
 use crate::shuffle::{Loc, Occupant, Scene, Shuffle};
 use crate::slots::Slots;
@@ -20,6 +20,8 @@ pub(crate) struct Draft {
     pub slots: Slots,
     /// The parallel copy being put together.
     pub shuffle: Shuffle,
+    /// Copies that have come out as moves from a register to itself.
+    pub idle_copies: Vec<Inst>,
 }
 
 /// Where a parallel copy goes.
@@ -44,6 +46,7 @@ impl Draft {
         self.script.reset();
         self.slots.reset(facts);
         self.shuffle.clear();
+        self.idle_copies.clear();
     }
 
     /// Where to get `var` from, given its register if it has one.
@@ -72,6 +75,10 @@ impl Draft {
     }
 
     pub fn finish(&mut self, facts: &Facts, webs: &Webs) -> &Allocation {
+        for &inst in &self.idle_copies {
+            self.allocation.places[facts.function.operand_range(inst)].fill(Place::None);
+            self.allocation.forms[inst.index()] = Form::Deleted;
+        }
         self.script.finish(&mut self.allocation.edits);
         self.slots.pack(facts, webs, &mut self.allocation);
         self.allocation.live_ins.sort_unstable_by_key(|live_in| (live_in.at, live_in.reg));

@@ -116,7 +116,7 @@ pub enum Kind {
     /// Calls a function.
     Call,
     /// Calls a function that may return twice, such as `setjmp`. The slot of a value that is live
-    /// across it is never given to another.
+    /// across it is never given to another, unless it only passes an argument of this very call's edges.
     CallTwice,
     /// Leaves the function, by a return or a tail call: the terminator of a block with no edges. Any
     /// other block with no edges is taken to trap, and to be rarely reached.
@@ -132,7 +132,8 @@ pub struct Instruction {
     pub clobbers: Set,
     /// The registers in which the host keeps data of its own up to this instruction. From the end of
     /// the one before (for a block's first: of each predecessor's terminator) no inserted code writes
-    /// them and no value that is still needed here lies in them. This instruction may define them.
+    /// them and no value that is still needed here lies in them. This instruction may define them, but
+    /// an early definition only if it is fixed there.
     pub pinned: Set,
     /// The cost of running it again elsewhere to get its result back, if that is allowed. It has one
     /// operand, a `Def` with a `Class` constraint, and is no terminator. Running it again destroys its

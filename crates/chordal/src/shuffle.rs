@@ -323,9 +323,11 @@ fn act(scene: &mut Scene, transfer: Transfer) {
             Action::Move { class, from: name(class, from), to: name(class, to) }
         }
         (Loc::Reg(from), Loc::Slot(to)) => {
+            scene.slots.align(facts, to, transfer.view);
             Action::Spill { class: transfer.view, from: name(transfer.view, from), to }
         }
         (Loc::Slot(from), Loc::Reg(to)) => {
+            scene.slots.align(facts, from, transfer.class);
             Action::Reload { class: transfer.class, from, to: name(transfer.class, to) }
         }
         (Loc::Recipe(var), Loc::Reg(to)) => match facts.var(var).recipe {

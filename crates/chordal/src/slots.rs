@@ -67,6 +67,13 @@ impl Slots {
         self.slots.add(Virtual { shape, life, heat: 0.0, merged: Slot(NONE) })
     }
 
+    /// Aligns a slot for one more class.
+    #[inline]
+    pub fn align(&mut self, facts: &Facts, slot: Slot, class: Class) {
+        let align = &mut self.slots[slot].shape.align;
+        *align = facts.target.class(class).align.max(*align);
+    }
+
     /// Notes an access. A slot that has none is dropped.
     #[inline]
     pub fn touch(&mut self, slot: Slot, frequency: f32) {

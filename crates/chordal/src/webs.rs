@@ -145,10 +145,11 @@ impl Webs {
     }
 }
 
-/// A recipe needs no slot, and what a terminator writes to the stack may need the slot of a hard edge.
+/// A recipe needs no slot, and what a terminator may write to the stack may need the slot of a hard edge.
 fn can_share(facts: &Facts, var: Var) -> bool {
     let info = facts.var(var);
-    let on_stack = || info.def.is_some_and(|def| facts.code.ops[def].mode == Mode::Stack);
+    let on_stack =
+        || info.def.is_some_and(|def| !matches!(facts.code.ops[def].mode, Mode::Reg | Mode::Fixed));
     info.remat.is_none()
         && !(facts.flow.has_hard_edges && on_stack() && facts.code.ends(info.block, var))
 }

@@ -183,9 +183,8 @@ impl Pass<'_> {
     #[inline]
     fn is_same_register(&self, from: Class, to: Class) -> bool {
         let cells = &self.target.cells;
-        let narrows = self.target.class(to).size < self.target.class(from).size;
-        from == to
-            || cells.has_views[cells.classes[to].bank] && (narrows || !self.traits.uneven_sets)
+        let bank = cells.classes[to].bank;
+        from == to || cells.has_views[bank] && self.traits.uneven_banks & bank.bit() == 0
     }
 
     /// Adds an instruction's operands, and tells whether they are [plain](Step::is_plain).

@@ -11,8 +11,8 @@ use crate::target::Target;
 /// Rare features of a function that make the allocator more careful.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Traits {
-    /// Some set destroys a register and spares its low part.
-    pub uneven_sets: bool,
+    /// The bits of the banks where some set destroys a register and spares its low part.
+    pub uneven_banks: u64,
     /// Some instruction pins registers.
     pub pins: bool,
     pub returns_twice: bool,
@@ -71,7 +71,7 @@ impl Validator<'_> {
     #[inline]
     fn set(&mut self, set: Set) -> Result<(), Problem> {
         exists(set.index(), self.target.sets().len(), "set")?;
-        self.traits.uneven_sets |= self.target.cells.is_uneven(set);
+        self.traits.uneven_banks |= self.target.cells.uneven_banks(set);
         Ok(())
     }
 

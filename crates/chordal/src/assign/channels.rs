@@ -12,7 +12,7 @@ use super::claims::{Claims, Demand};
 use super::joins::settle;
 use super::{Detour, Given, State};
 use crate::allocation::Point;
-use crate::analyse::{Arg, DEAD, Entry, Facts, Mode, Spot, Var};
+use crate::analyse::{Arg, DEAD, Entry, Facts, Spot, Var};
 use crate::draft::{Draft, Position};
 use crate::error::{Fault, Problem, Site};
 use crate::ids::{Block, Class, Edge, Id, Set, Span, Table};
@@ -32,10 +32,13 @@ struct Channel {
     entry: Entry,
     class: Class,
     is_resident: bool,
+    /// What a terminator defines into it is defined in a slot.
+    is_in_memory: bool,
     /// A terminator that defines one of its values, and that variable.
     defined: Option<(Block, Var)>,
     /// The web that all its entries and their sources are in, if there is one.
     web: Option<Var>,
+    /// Where it is, once decided. `None` is then the slot of `web`.
     place: Option<Loc>,
 }
 
@@ -193,6 +196,7 @@ impl Channels {
                         entry,
                         class,
                         is_resident: false,
+                        is_in_memory: false,
                         defined,
                         web: Some(web),
                         place: None,
@@ -227,12 +231,16 @@ impl Channels {
         filled.map(|(&(_, channel), &arg)| (&self.channels[channel as usize], arg))
     }
 
-    fn list_demands(&self, block: Block, demands: &mut Vec<Demand>) {
+    fn list_demands(&self, facts: &Facts, block: Block, demands: &mut Vec<Demand>) {
         demands.clear();
-        demands.extend(self.cargo(block).filter_map(|(channel, arg)| match channel.place {
-            Some(Loc::Reg(cells)) => Some(Demand { var: arg.var, class: channel.class, cells }),
-            _ => None,
-        }));
+        for (channel, arg) in self.cargo(block) {
+            let cells = match channel.place {
+                Some(Loc::Reg(cells)) => cells,
+                _ if channel.is_in_memory && facts.code.ends(block, arg.var) => 0,
+                _ => continue,
+            };
+            demands.push(Demand { var: arg.var, class: channel.class, cells });
+        }
     }
 
     /// Fills the channels in slots before the current block's terminator, and lists those in registers.
@@ -263,7 +271,7 @@ impl Channels {
             }
         }
         let mut demands = core::mem::take(&mut self.demands);
-        self.list_demands(block, &mut demands);
+        self.list_demands(facts, block, &mut demands);
         self.demands = demands;
         Ok(&self.demands)
     }
@@ -334,26 +342,34 @@ impl Channels {
         let mut preds: Vec<Block> = edges.iter().map(|&edge| facts.flow.edges[edge].from).collect();
         preds.sort_unstable();
         preds.dedup();
-        let mut defined: Vec<usize> =
+        let defined: Vec<usize> =
             bundle.channels.range().filter(|&c| self.channels[c].defined.is_some()).collect();
-        let on_stack =
-            |var| facts.var(var).def.is_some_and(|def| facts.code.ops[def].mode == Mode::Stack);
+        let mut taken = self.place_defined(given, state, claims, &preds, &defined)?;
         for &block in &preds {
-            let stacked = self.sources.range(((block, None), 0)..=((block, None), NONE));
-            for (&(_, index), arg) in
-                stacked.filter(|(_, arg)| facts.code.ends(block, arg.var) && on_stack(arg.var))
+            for (&(_, index), arg) in self.sources.range(((block, None), 0)..=((block, None), NONE))
             {
-                defined.retain(|&other| other != index as usize);
                 let channel = &mut self.channels[index as usize];
-                channel.is_resident = false;
-                if channel.web.is_none() {
+                if channel.is_in_memory && channel.web.is_none() && facts.code.ends(block, arg.var)
+                {
+                    // No other predecessor may fill the slot while the variable is still needed.
+                    let enters = |edge| {
+                        self.of_block[facts.flow.edges[edge].to][0] == self.of_block[block][1]
+                    };
+                    let mut lives =
+                        facts.live.of(arg.var).iter().map(|&entry| facts.live.entries[entry].block);
+                    if lives.any(|block| facts.flow.succs(block).any(enters)) {
+                        return Err((
+                            Site::Inst(facts.function.terminator(block)),
+                            Problem::Unsatisfiable,
+                        ));
+                    }
                     let new = || Loc::Slot(draft.slots.add(facts, channel.class, Life::Always));
-                    let Loc::Slot(slot) = *channel.place.get_or_insert_with(new) else { continue };
-                    draft.slots.adopt(arg.var, slot);
+                    if let Loc::Slot(slot) = *channel.place.get_or_insert_with(new) {
+                        draft.slots.adopt(arg.var, slot);
+                    }
                 }
             }
         }
-        let mut taken = self.place_defined(given, state, claims, &preds, &defined)?;
         for &block in &preds {
             let step = &facts.code.steps[facts.code.terminator(block)];
             facts.each_bar(block, step, |set| {
@@ -363,7 +379,7 @@ impl Channels {
         // First those that can stay where they are, then the rest.
         for is_moving in [false, true] {
             for index in bundle.channels.range() {
-                let Channel { entry, class, is_resident, defined, web, place } =
+                let Channel { entry, class, is_resident, defined, web, place, .. } =
                     self.channels[index];
                 if place.is_some() || defined.is_some() {
                     continue;
@@ -408,12 +424,12 @@ impl Channels {
     ) -> Result<Table<Bank, Cells>, Fault> {
         let facts = given.facts;
         let (mut taken, mut demands) = (Table::default(), Vec::new());
-        // For each channel placed so far, the next member of its class to try.
+        // For each channel placed so far, the next member of its class to try. A slot comes last.
         let mut choices: Vec<usize> = Vec::new();
         for _ in 0..EFFORT {
             taken.reset(facts.cells.banks(), 0);
             let mut outcome = preds.iter().try_for_each(|&block| {
-                self.list_demands(block, &mut demands);
+                self.list_demands(facts, block, &mut demands);
                 let step = &facts.code.steps[facts.code.terminator(block)];
                 claims.meet_somehow(given, state, block, step, &demands)?;
                 claims.list.iter().for_each(|claim| taken[claim.bank] |= claim.cells);
@@ -444,10 +460,11 @@ impl Channels {
             loop {
                 let level = choices.len() - 1;
                 let channel = &mut self.channels[defined[level]];
-                let member = facts.class(channel.class).members.get(choices[level]);
-                channel.place = member.map(|member| Loc::Reg(member.0));
+                let members = &facts.class(channel.class).members;
+                channel.place = members.get(choices[level]).map(|member| Loc::Reg(member.0));
+                channel.is_in_memory = choices[level] == members.len();
                 choices[level] += 1;
-                if member.is_some() {
+                if channel.place.is_some() || channel.is_in_memory {
                     break;
                 } else if level == 0 {
                     return Err((

@@ -18,7 +18,8 @@ use crate::ids::{Block, Class, Id, Inst, Table};
 use crate::target::cells::{Bank, Cells};
 use crate::util::NONE;
 
-/// A variable that a hard edge needs in a certain register once the terminator is done.
+/// A variable that a hard edge needs in a certain register once the terminator is done; or, with no
+/// cells, one that the terminator has to define in its slot.
 #[derive(Clone, Copy)]
 pub(super) struct Demand {
     pub var: Var,
@@ -71,6 +72,9 @@ impl Claim {
             || !self.is_fixed && cells & !self.allowed == 0 && facts.class(self.class).has(cells)
     }
 }
+
+/// In [`Claims::of_op`]: the operand needs no register, and must not get one.
+const IN_SLOT: u32 = NONE - 1;
 
 /// The cells of a bank that are spoken for.
 #[derive(Clone, Copy, Default)]
@@ -166,7 +170,13 @@ impl Claims {
             let def = if op.role.is_def() { Some(id) } else { tied };
             let demand =
                 def.and_then(|def| demands.iter().find(|demand| demand.var == code.ops[def].var));
-            let needs_none = like.mode == Mode::Stack || like.mode == Mode::Any && demand.is_none();
+            let needs_none = match demand {
+                Some(demand) => matches!(like.mode, Mode::Stack | Mode::Any) && demand.cells == 0,
+                None => matches!(like.mode, Mode::Stack | Mode::Any),
+            };
+            if needs_none && demand.is_some() {
+                self.of_op[position] = IN_SLOT;
+            }
             if needs_none || op.role.is_def() && tied.is_some() {
                 continue;
             }
@@ -183,14 +193,16 @@ impl Claims {
                 early: op.role != Role::Def,
                 late: def.is_some() || op.role == Role::LateUse,
                 is_exclusive,
-                may_fold: like.mode == Mode::Foldable && form != Form::Untied && demand.is_none(),
+                may_fold: like.mode == Mode::Foldable
+                    && form != Form::Untied
+                    && demand.is_none_or(|demand| demand.cells == 0),
             };
             if step.is_barred {
                 bar(facts, block, step, &mut claim);
             }
             if let Some(demand) = demand {
                 claim.allowed = if claim.admits(facts, demand.cells) { demand.cells } else { 0 };
-                claim.is_fixed = true;
+                claim.is_fixed = demand.cells != 0;
             }
             if let (true, Some(def), Some(var)) = (claim.may_fold, def, claim.reads) {
                 // The source is put in the result's slot, which no other operand may be reading.

@@ -54,6 +54,11 @@ pub(crate) struct Sighting {
     pub cells: Cells,
 }
 
+impl Sighting {
+    /// In place of cells: nowhere that can be named.
+    pub const LOST: Cells = !0;
+}
+
 /// Where variables are at the ends of blocks.
 #[derive(Default)]
 pub(crate) struct Assignment {

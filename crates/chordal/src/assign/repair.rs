@@ -5,8 +5,8 @@ use alloc::vec::Vec;
 
 use super::claims::{Claim, Claims, bar, is_in_own_slot, view};
 use super::plain::{define, release};
-use super::{Given, State};
-use crate::allocation::{Form, Place, Point};
+use super::{Given, Sighting, State};
+use crate::allocation::{Place, Point};
 use crate::analyse::{DEAD, Mode, OpId, Step, StepId, Var};
 use crate::draft::{Draft, Position};
 use crate::error::Problem;
@@ -38,7 +38,7 @@ impl Repair {
         if !step.is_plain {
             claim_where_they_are(given, state, claims, step);
         }
-        fill_claims(given, state, claims, step, draft);
+        fill_claims(given, state, claims, draft);
         place_uses(given, state, claims, id, draft);
         release(given, state, step);
         self.rescue(given, state, claims, step, draft);
@@ -64,8 +64,12 @@ impl Repair {
         if step.ops.start != step.ops.end {
             draft.allocation.forms[step.inst.index()] = claims.form;
         }
-        if instruction.kind == Kind::Copy {
-            delete_if_idle(given, claims, step, draft);
+        if let (Kind::Copy, [to, from]) =
+            (instruction.kind, &draft.allocation.places[facts.function.operand_range(step.inst)])
+            && to == from
+            && step.ops.start != step.ops.end
+        {
+            draft.idle_copies.push(step.inst);
         }
         Ok(())
     }
@@ -189,7 +193,7 @@ fn claim_where_they_are(given: &Given, state: &State, claims: &mut Claims, step:
 }
 
 /// Adds the transfers that bring each claimed register its variable.
-fn fill_claims(given: &Given, state: &mut State, claims: &Claims, step: &Step, draft: &mut Draft) {
+fn fill_claims(given: &Given, state: &State, claims: &Claims, draft: &mut Draft) {
     for (position, claim) in claims.list.iter().enumerate() {
         let Some(var) = claim.reads.filter(|_| claim.cells != 0) else { continue };
         let at = state.registers.at(var);
@@ -204,10 +208,6 @@ fn fill_claims(given: &Given, state: &mut State, claims: &Claims, step: &Step, d
                 view: claim.class,
             });
         }
-        // A variable that dies here is last seen as this operand.
-        if claim.op.is_some_and(|op| given.facts.code.ops[op].next == DEAD) {
-            state.sight(given, var, claim.cells, step.inst);
-        }
     }
 }
 
@@ -218,24 +218,28 @@ fn place_uses(given: &Given, state: &mut State, claims: &Claims, id: StepId, dra
         step.ops.ids::<OpId>().enumerate().filter(|op| !facts.code.ops[op.1].role.is_def())
     {
         let claim = claims.list.get(claims.of_op[position] as usize);
+        let (var, view) = (facts.code.ops[op].var, view(facts, step, op));
+        // A variable that dies here is last seen as this operand.
+        let dies = facts.code.ops[op].next == DEAD && !facts.code.ops[op].fresh;
         if let Some(claim) = claim.filter(|claim| claim.cells != 0) {
-            let class = view(facts, step, op);
+            if dies {
+                state.sight(given, var, claim.cells, step.inst);
+            }
             draft.allocation.places[first + position] =
-                Place::Reg(facts.class(class).reg(claim.cells));
+                Place::Reg(facts.class(view).reg(claim.cells));
             continue;
         }
-        let (var, view) = (facts.code.ops[op].var, view(facts, step, op));
         let at = state.registers.at(var);
         let own = is_in_own_slot(facts, step, op).then(|| draft.slots.of(facts, given.webs, var));
         let slot = match claim.and_then(|claim| claim.def) {
             Some(def) => draft.slots.of(facts, given.webs, facts.code.ops[def].var),
             None => own.unwrap_or_else(|| draft.slots.add(facts, view, Life::Step(id))),
         };
+        if dies {
+            state.sight(given, var, if own == Some(slot) { 0 } else { Sighting::LOST }, step.inst);
+        }
         if own == Some(slot) {
             state.need(given, var);
-            if facts.code.ops[op].next == DEAD {
-                state.sight(given, var, 0, step.inst);
-            }
         } else {
             let from = draft.source(facts, given.webs, var, at);
             draft.shuffle.add(Transfer {
@@ -245,11 +249,12 @@ fn place_uses(given: &Given, state: &mut State, claims: &Claims, id: StepId, dra
                 view,
             });
         }
-        draft.allocation.places[first + position] = in_slot(given, slot, draft);
+        draft.allocation.places[first + position] = in_slot(given, slot, view, draft);
     }
 }
 
-fn in_slot(given: &Given, slot: Slot, draft: &mut Draft) -> Place {
+fn in_slot(given: &Given, slot: Slot, class: Class, draft: &mut Draft) -> Place {
+    draft.slots.align(given.facts, slot, class);
     draft.slots.touch(slot, given.facts.flow.frequency(given.block));
     Place::Slot(slot)
 }
@@ -269,7 +274,10 @@ fn place_defs(
         let op = &facts.code.ops[id];
         let cells = match claims.list.get(claims.of_op[position] as usize) {
             Some(claim) => claim.cells,
-            None if op.mode == Mode::Any && given.plan.kept[id] => {
+            None if op.mode == Mode::Any
+                && claims.of_op[position] == NONE
+                && given.plan.kept[id] =>
+            {
                 spare(given, state, claims, step, id)
             }
             None => 0,
@@ -277,7 +285,7 @@ fn place_defs(
         draft.allocation.places[first + position] = if cells == 0 {
             state.sight(given, op.var, 0, Inst(step.inst.0 + 1));
             let slot = draft.slots.of(facts, given.webs, op.var);
-            in_slot(given, slot, draft)
+            in_slot(given, slot, facts.var(op.var).class, draft)
         } else {
             define(given, state, step, id, cells);
             Place::Reg(facts.class(op.class).reg(cells))
@@ -295,13 +303,4 @@ fn spare(given: &Given, state: &State, claims: &mut Claims, step: &Step, id: OpI
     let cells = state.choose(given, op.var, op.class, room, &given.wishes[id.into()]).unwrap_or(0);
     claims.taken[bank].late |= cells;
     cells
-}
-
-/// Deletes a copy that could not be folded but has come out as a move from a register to itself.
-fn delete_if_idle(given: &Given, claims: &Claims, step: &Step, draft: &mut Draft) {
-    let places = &mut draft.allocation.places[given.facts.function.operand_range(step.inst)];
-    if claims.list.len() == 2 && places[0] == places[1] {
-        places.fill(Place::None);
-        draft.allocation.forms[step.inst.index()] = Form::Deleted;
-    }
 }

@@ -22,6 +22,14 @@ ids! {
     pub(crate) struct Bank(u16) = "bank";
 }
 
+impl Bank {
+    /// Its bit in a summary of banks. Distant banks may share one.
+    #[inline]
+    pub fn bit(self) -> u64 {
+        1 << (self.0 % 64)
+    }
+}
+
 /// A class in terms of cells.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct ClassCells {
@@ -87,8 +95,8 @@ struct SetCells {
     units: Vec<u32>,
     /// Whether it covers any class member at all.
     allocatable: bool,
-    /// Whether it covers a register and spares another with the same cells.
-    uneven: bool,
+    /// The [bits](Bank::bit) of the banks where it covers a register and spares one with the same cells.
+    uneven: u64,
 }
 
 /// Everything that is derived from a target once.
@@ -203,7 +211,8 @@ impl CellMap {
         }
         let allocatable = covered.contains(&true);
         let uneven = (self.classes.iter().zip(by_class.iter()))
-            .any(|(class, &mask)| mask != by_bank[class.bank] & class.all);
+            .filter(|&(class, &mask)| mask != by_bank[class.bank] & class.all)
+            .fold(0, |all, (class, _)| all | class.bank.bit());
         self.sets.add(SetCells { by_class, by_bank, units, allocatable, uneven });
     }
 
@@ -236,9 +245,9 @@ impl CellMap {
         set != Set::EMPTY && self.sets[set].allocatable
     }
 
-    /// Whether `set` may destroy a register and spare its low part.
+    /// The [bits](Bank::bit) of the banks where `set` may destroy a register and spare its low part.
     #[inline]
-    pub fn is_uneven(&self, set: Set) -> bool {
+    pub fn uneven_banks(&self, set: Set) -> u64 {
         self.sets[set].uneven
     }
 
