@@ -1,0 +1,182 @@
+// The plain data and the calls that cross between the glue and the Rust library.
+//
+// This mirrors src/bridge.rs field for field. The meaning of each field is that of its namesake in
+// the `chordal` crate. An `...End` field closes a run, in the array that it names, which starts
+// where the previous element's ended.
+
+#pragma once
+
+#include "llvm/ADT/ArrayRef.h"
+#include "llvm/ADT/StringRef.h"
+#include <cstdint>
+#include <vector>
+
+namespace chordal {
+
+using RegId = uint16_t;
+using ClassId = uint16_t;
+using SetId = uint32_t;
+using ValueId = uint32_t;
+using InstId = uint32_t;
+
+constexpr SetId EmptySet = 0;
+constexpr uint16_t NoId = UINT16_MAX;
+constexpr uint32_t NoIndex = UINT32_MAX;
+constexpr uint8_t NotOffered = UINT8_MAX;
+constexpr float NoFrequency = -1;
+
+template <typename T> struct Slice {
+  const T *Data;
+  size_t Size;
+
+  const T *begin() const { return Data; }
+  const T *end() const { return Data + Size; }
+  const T &operator[](size_t Index) const { return Data[Index]; }
+};
+
+template <typename Range> auto slice(const Range &Items) {
+  return Slice<std::decay_t<decltype(*Items.data())>>{Items.data(), Items.size()};
+}
+
+using Text = Slice<char>;
+
+inline llvm::StringRef str(Text T) { return {T.Data, T.Size}; }
+
+struct Part {
+  RegId Reg;
+  uint32_t Offset;
+};
+
+enum class Role : uint8_t { Use, LateUse, Def, EarlyDef };
+
+/// `Own` stands for the value's whole class, which may not be known yet when an operand is made.
+enum class Constraint : uint8_t { Own, Class, Fixed, Foldable, Tied };
+
+struct Operand {
+  ValueId Value;
+  Role Access;
+  Constraint Limit;
+  /// The class, register or operand position that `Limit` speaks of.
+  uint16_t Argument = 0;
+};
+
+enum class Kind : uint8_t { Plain, Copy, Undef, Call, CallTwice, Return };
+
+struct Inst {
+  uint32_t OperandsEnd = 0;
+  SetId Clobbers = EmptySet;
+  SetId Pinned = EmptySet;
+  Kind What = Kind::Plain;
+  uint8_t Remat = NotOffered;
+  uint8_t Commutes = NotOffered;
+  uint8_t Untied = NotOffered;
+};
+
+enum class EdgeKind : uint8_t { Splittable, Unsplittable, Exceptional };
+
+struct Edge {
+  uint32_t To;
+  uint32_t ArgsEnd;
+  float Weight;
+  SetId Clobbers;
+  EdgeKind What;
+};
+
+struct Block {
+  uint32_t ParamsEnd;
+  uint32_t InstsEnd;
+  uint32_t EdgesEnd;
+  float Frequency;
+};
+
+struct Input {
+  Text Name;
+  SetId Reserved;
+  SetId CalleeSaved;
+  Slice<ClassId> Classes;
+  Slice<Block> Blocks;
+  Slice<ValueId> Params;
+  Slice<Inst> Insts;
+  Slice<Operand> Operands;
+  Slice<Edge> Edges;
+  Slice<ValueId> Args;
+  Slice<ValueId> Watched;
+  /// One for each instruction if the function is to be dumped, else none.
+  Slice<Text> Mnemonics;
+};
+
+struct Place {
+  enum : uint32_t { None, Reg, Slot } In;
+  uint32_t Index;
+};
+
+enum class Form : uint8_t { AsWritten, Commuted, Untied, Deleted };
+
+struct Point {
+  /// An instruction, or else an edge.
+  uint32_t Index;
+  bool IsEdge;
+
+  bool operator==(Point Other) const { return Index == Other.Index && IsEdge == Other.IsEdge; }
+  bool operator!=(Point Other) const { return !(*this == Other); }
+};
+
+struct Edit {
+  Point At;
+  enum : uint16_t { Move, Spill, Reload, Remat } Action;
+  ClassId Class;
+  /// A register, a slot or, for `Remat`, an instruction.
+  uint32_t From;
+  uint32_t To;
+};
+
+struct SlotShape {
+  uint32_t Size;
+  uint32_t Align;
+};
+
+struct LiveIn {
+  Point At;
+  RegId Reg;
+};
+
+struct Location {
+  ValueId Value;
+  Place Where;
+  InstId First;
+  InstId Last;
+};
+
+/// Valid until the next call on the same engine.
+struct Output {
+  Slice<Place> Places;
+  Slice<Form> Forms;
+  Slice<Edit> Edits;
+  Slice<SlotShape> Slots;
+  Slice<LiveIn> LiveIns;
+  Slice<Location> Locations;
+};
+
+/// Valid until the next call on the same engine.
+struct Failure {
+  Text Message;
+  /// The instruction at fault, or `NoIndex`.
+  InstId At;
+};
+
+/// The target, the allocator and the dump of one module.
+struct Engine;
+
+// Registers and classes are added first, and numbered as they come. The first set completes the
+// target. A fault in it is reported by every `chordal_allocate`.
+extern "C" {
+Engine *chordal_engine_new(Text TargetName, bool Check);
+void chordal_engine_free(Engine *);
+void chordal_add_register(Engine *, Text Name, Slice<uint32_t> Units, Slice<Part> Parts);
+void chordal_add_class(Engine *, Text Name, Slice<RegId> Regs, SlotShape Shape);
+SetId chordal_add_set(Engine *, Text Name, Slice<RegId> Regs, Slice<RegId> Except);
+bool chordal_allocate(Engine *, const Input *, Output *, Failure *);
+bool chordal_write_dump(Engine *, Text Directory, Text ModuleName, Failure *);
+}
+
+} // namespace chordal

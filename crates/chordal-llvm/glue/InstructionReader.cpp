@@ -1,0 +1,337 @@
+#include "InstructionReader.h"
+#include "X86.h"
+#include "llvm/CodeGen/MachineInstrBuilder.h"
+#include "llvm/CodeGen/TargetInstrInfo.h"
+
+using namespace llvm;
+
+namespace chordal {
+namespace {
+
+// On the scale of the library's costs, where a move is 2 and a reload 5.
+constexpr uint8_t UntiedCost = 1;
+constexpr uint8_t CheapRematCost = 1;
+constexpr uint8_t RematCost = 2;
+constexpr uint8_t LoadRematCost = 4;
+
+bool isVirtual(const MachineOperand &MO) { return MO.isReg() && MO.getReg().isVirtual(); }
+
+} // namespace
+
+InstructionReader::InstructionReader(MachineFunction &MF, RegisterFile &File, FormTable &Table,
+                                     Translation &T)
+    : MF(MF), MRI(MF.getRegInfo()), TII(*MF.getSubtarget().getInstrInfo()),
+      TRI(*MF.getSubtarget().getRegisterInfo()), File(File), Table(Table), T(T),
+      Holders(File.numRegs()) {}
+
+void InstructionReader::refuse(const Twine &Feature) {
+  if (T.Unsupported.empty())
+    T.Unsupported = Feature.str();
+}
+
+ClassId InstructionReader::refuseClass(Register Reg) {
+  StringRef Name = TRI.getRegClassName(MRI.getRegClass(Reg));
+  StringRef Feature = x86::unsupportedFeature(Name);
+  refuse(Feature.empty() ? "values of class " + Name : Twine(Feature));
+  return 0;
+}
+
+SetId InstructionReader::liveIns(const MachineBasicBlock &MBB) {
+  SmallVector<MCPhysReg> Regs;
+  for (const auto &In : MBB.liveins())
+    if (isAllocatable(In.PhysReg))
+      Regs.push_back(File[In.PhysReg].Cover);
+  return File.set(Regs);
+}
+
+void InstructionReader::enter(const MachineBasicBlock &MBB) {
+  Current = &MBB;
+  for (const auto &In : MBB.liveins())
+    if (isAllocatable(In.PhysReg))
+      noteWrite({File[In.PhysReg].Cover});
+  if (Writes.empty())
+    return;
+  Inst I;
+  // Nothing can be inserted ahead of the function's first instruction.
+  if (!MBB.isEntryBlock())
+    I.Pinned = liveIns(MBB);
+  addGathered(I, {Origin::Marker});
+}
+
+InstructionReader::Iterator InstructionReader::read(MachineInstr &MI) {
+  Iterator Here = MI;
+  switch (MI.getOpcode()) {
+  case TargetOpcode::COPY:
+  case TargetOpcode::SUBREG_TO_REG:
+  case TargetOpcode::INSERT_SUBREG:
+    if (!readCopy(MI))
+      break;
+    return erase(MI, std::next(Here));
+  case TargetOpcode::INLINEASM:
+    copyTiedInputs(MI);
+    break;
+  case TargetOpcode::STATEPOINT:
+    refuse("statepoints");
+    break;
+  case TargetOpcode::REG_SEQUENCE:
+  case TargetOpcode::BUNDLE:
+    refuse(TII.getName(MI.getOpcode()) + " instructions");
+    break;
+  default:
+    if (MI.isDebugInstr()) {
+      if (NumPlacedDebug < T.Debug.size() || any_of(MI.operands(), isVirtual))
+        T.Debug.push_back({&MI});
+      return ++Here;
+    }
+    if (MI.getOpcode() == Table.lowPartWriter() && readLowPartWriter(MI))
+      return ++Here;
+  }
+  gather(MI);
+  // An instruction that touches no allocatable register is none of the library's business.
+  if (!Operands.empty() || !Writes.empty() || Mask)
+    addOrdinary(MI);
+  return ++Here;
+}
+
+void InstructionReader::readLeavingCall(MachineInstr &MI) {
+  if (MI.getOpcode() == TargetOpcode::STATEPOINT)
+    refuse("statepoints");
+  if (MI.isInlineAsm())
+    copyTiedInputs(MI);
+  gather(MI);
+  IsSimple = false;
+  addOrdinary(MI);
+}
+
+void InstructionReader::addOrdinary(MachineInstr &MI) {
+  Inst I;
+  Origin O{Origin::Ordinary, 0, 0, &MI};
+  // Machine code does not say which call it is that returns twice.
+  if (MI.getDesc().isCall())
+    I.What = MF.exposesReturnsTwice() ? Kind::CallTwice : Kind::Call;
+  if (IsSimple && !offerRemat(MI, I))
+    offerForms(MI, I, O);
+  addGathered(I, O);
+}
+
+void InstructionReader::readTerminators(MachineBasicBlock &MBB) {
+  Inst I;
+  for (MachineInstr &MI : MBB.terminators()) {
+    if (MI.isDebugInstr())
+      read(MI);
+    else
+      gather(MI);
+    if (MI.getDesc().isReturn() && MBB.succ_empty())
+      I.What = Kind::Return;
+  }
+  for (const MachineBasicBlock *Successor : MBB.successors())
+    if (!Successor->isEHPad() && !Successor->isInlineAsmBrIndirectTarget())
+      for (const auto &In : Successor->liveins())
+        if (isAllocatable(In.PhysReg) && !findWrite(In.PhysReg))
+          readPhysical(In.PhysReg, Role::LateUse);
+  addGathered(I, {Origin::Terminators, 0, 0, nullptr, &MBB});
+}
+
+void InstructionReader::gather(MachineInstr &MI) {
+  for (MachineOperand &MO : MI.operands()) {
+    if (MO.isReg()) {
+      if (MO.getReg().isVirtual())
+        gatherVirtual(MI, MO);
+      else if (isAllocatable(MO.getReg()))
+        gatherPhysical(MO);
+    } else if (MO.isRegMask()) {
+      Mask = MO.getRegMask();
+      // Without this, the prologue would not save what only a callee destroys.
+      if (std::exchange(LastMask, Mask) != Mask)
+        MRI.addPhysRegsUsedFromRegMask(Mask);
+    }
+  }
+}
+
+void InstructionReader::gatherVirtual(MachineInstr &MI, MachineOperand &MO) {
+  ClassId Class = classOf(MO.getReg());
+  Operand New{0, Role::Use, Constraint::Class, Class};
+  IsSimple &= !MO.getSubReg() && !MO.isUndef();
+  if (MO.isDef()) {
+    if (MO.getSubReg())
+      refuse("definitions of sub-registers");
+    New.Value = value(MO.getReg());
+    New.Access = MO.isEarlyClobber() ? Role::EarlyDef : Role::Def;
+  } else if (MO.isTied()) {
+    // Definitions come first, and a tied one has no class of its own: the use answers for both.
+    MachineOperand &DefSite = MI.getOperand(MI.findTiedOperandIdx(MO.getOperandNo()));
+    if (!DefSite.getReg().isVirtual())
+      return refuse("ties between virtual and physical registers");
+    Operand &Def = Operands[positionOf(DefSite)];
+    New.Value = valueIn(T.Classes[Def.Value], MO);
+    New.Argument = Def.Argument;
+    Def.Limit = Constraint::Tied;
+    Def.Argument = Operands.size();
+    MO.setSubReg(0);
+  } else {
+    New.Value = MO.isUndef() ? valueIn(home(Class), MO) : value(MO.getReg());
+  }
+  Operands.push_back(New);
+  Sites.push_back(&MO);
+}
+
+void InstructionReader::gatherPhysical(MachineOperand &MO) {
+  MCRegister Reg = MO.getReg();
+  if (MO.isUse()) {
+    MO.setIsKill(false);
+    if (!MO.isUndef())
+      readPhysical(Reg, Role::Use);
+    return;
+  }
+  noteWrite({File[Reg].Cover, MO.isEarlyClobber(), MO.isDead()});
+}
+
+InstructionReader::Held *InstructionReader::held(MCRegister Reg) {
+  Held &H = Holders[File[Reg].Family];
+  return H.In == Current ? &H : nullptr;
+}
+
+void InstructionReader::widen(Held &H, ClassId Class) {
+  if (H.Width == Held::Settled)
+    return;
+  if (!File.regClass(Class).Members[H.Reg])
+    Class = home(File[H.Reg].Widest);
+  ClassId &Now = T.Classes[H.Value];
+  if (H.Width == Held::Unread || File.regClass(Class).Size > File.regClass(Now).Size)
+    Now = Class;
+  H.Width = Held::Growing;
+}
+
+/// The whole value is asked for in the register that it was written to, whatever part is read.
+void InstructionReader::readPhysical(MCRegister Reg, Role Access) {
+  Held *H = held(Reg);
+  if (!H)
+    return;
+  if (H->Reg != Reg && range_size(TRI.regunits(File[Reg].Cover)) > range_size(TRI.regunits(H->Reg)))
+    refuse(Twine("building ") + TRI.getName(Reg) + " from its parts");
+  widen(*H, home(File[H->Reg].Widest));
+  Operands.push_back({H->Value, Access, Constraint::Fixed, File[H->Reg].Id});
+  Sites.push_back(nullptr);
+}
+
+InstructionReader::Write *InstructionReader::findWrite(MCRegister Reg) {
+  Write *Found = find_if(Writes, [&](Write W) { return File[W.Reg].Family == File[Reg].Family; });
+  return Found == Writes.end() ? nullptr : Found;
+}
+
+/// Writes to one family, such as `al` and `ah`, are one definition.
+void InstructionReader::noteWrite(Write New) {
+  Write *Old = findWrite(New.Reg);
+  if (!Old)
+    return Writes.push_back(New);
+  if (Old->IsDead == New.IsDead ? TRI.isSubRegister(New.Reg, Old->Reg) : Old->IsDead)
+    Old->Reg = New.Reg;
+  Old->IsEarly |= New.IsEarly;
+  Old->IsDead &= New.IsDead;
+}
+
+void InstructionReader::defineWrites(Inst &I) {
+  SmallVector<MCPhysReg> Clobbered;
+  for (Write W : Writes) {
+    const RegisterFile::Physical &P = File[W.Reg];
+    Held &H = Holders[P.Family];
+    H.In = nullptr;
+    // An early write to a register that is also an input is an ordinary write, provided that no
+    // other operand shares the input's place.
+    auto IsInput = [&](const Operand &O) {
+      return O.Limit == Constraint::Fixed && File[File.reg(O.Argument)].Family == P.Family;
+    };
+    if (Operand *Input = W.IsEarly ? find_if(Operands, IsInput) : Operands.end();
+        Input != Operands.end()) {
+      W.IsEarly = false;
+      for (Operand &O : Operands)
+        if (O.Value == Input->Value && O.Limit == Constraint::Class)
+          O.Access = Role::LateUse;
+    }
+    if (W.IsDead && !W.IsEarly) {
+      Clobbered.push_back(W.Reg);
+      continue;
+    }
+    H = {Current, newValue(home(P.Widest)), W.Reg,
+         P.HasNarrowerClasses ? Held::Unread : Held::Settled};
+    Operands.push_back({H.Value, W.IsEarly ? Role::EarlyDef : Role::Def, Constraint::Fixed, P.Id});
+    Sites.push_back(nullptr);
+  }
+  I.Clobbers = File.set(Clobbered, Mask);
+  Writes.clear();
+  Mask = nullptr;
+}
+
+bool InstructionReader::offerRemat(const MachineInstr &MI, Inst &I) {
+  if (!MI.getDesc().isRematerializable() || Operands.size() != 1 || !Writes.empty() ||
+      Operands[0].Access != Role::Def || !TII.isTriviallyReMaterializable(MI))
+    return false;
+  I.Remat = TII.isAsCheapAsAMove(MI) ? CheapRematCost : MI.mayLoad() ? LoadRematCost : RematCost;
+  return true;
+}
+
+void InstructionReader::offerForms(MachineInstr &MI, Inst &I, Origin &O) {
+  // A checked call must keep its target in a register.
+  if (Sites.empty() || !Sites[0] || (I.What != Kind::Plain && MI.getCFIType()))
+    return;
+  Forms Possible = Table.of(MI);
+
+  if (Possible.FoldsTwins && Operands.size() == 2 && Operands[0].Value == Operands[1].Value &&
+      Operands[0].Argument == Operands[1].Argument && Sites[1]) {
+    Operands.pop_back();
+    Sites.pop_back();
+    O.Is = Origin::Twins;
+  }
+  for (auto [Op, Site] : zip(Operands, Sites)) {
+    size_t Position = Site ? Site - MI.operands_begin() : Forms::MaxFolded;
+    if (Position >= Forms::MaxFolded || !Possible.FoldedSize[Position])
+      continue;
+    Operand &Folded = Op.Limit == Constraint::Tied ? Operands[Op.Argument] : Op;
+    if (File.regClass(Folded.Argument).Size == Possible.FoldedSize[Position])
+      Folded.Limit = Constraint::Foldable;
+  }
+
+  if (Operands[0].Limit != Constraint::Tied)
+    return;
+  if (Possible.Partner && isVirtual(MI.getOperand(Possible.Partner))) {
+    unsigned Partner = positionOf(MI.getOperand(Possible.Partner));
+    if (T.Classes[Operands[Partner].Value] == T.Classes[Operands[0].Value])
+      I.Commutes = Partner;
+  }
+  auto AllowsUntying = [](const MachineOperand &MO) {
+    return !MO.isReg() || MO.getReg().isVirtual() || MO.isDead();
+  };
+  if (Possible.Unties && all_of(MI.operands(), AllowsUntying))
+    I.Untied = UntiedCost;
+}
+
+void InstructionReader::add(Inst I, Origin O, ArrayRef<Operand> New) {
+  T.Operands.append(New.begin(), New.end());
+  T.Sites.resize(T.Operands.size());
+  I.OperandsEnd = T.Operands.size();
+  T.Insts.push_back(I);
+  T.Origins.push_back(O);
+}
+
+void InstructionReader::addGathered(Inst I, Origin O) {
+  if (!Writes.empty() || Mask)
+    defineWrites(I);
+  if (O.MI || O.MBB)
+    for (; NumPlacedDebug < T.Debug.size(); ++NumPlacedDebug)
+      T.Debug[NumPlacedDebug].Next = T.Insts.size();
+  T.Sites.append(Sites);
+  add(I, O, Operands);
+  Operands.clear();
+  Sites.clear();
+  IsSimple = true;
+}
+
+InstructionReader::Iterator InstructionReader::erase(MachineInstr &MI, Iterator Where) {
+  if (unsigned Number = MI.peekDebugInstrNum())
+    BuildMI(*MI.getParent(), Where, DebugLoc(), TII.get(TargetOpcode::DBG_PHI))
+        .addReg(MI.getOperand(0).getReg(), RegState::Debug)
+        .addImm(Number);
+  return MI.getParent()->erase(MI.getIterator());
+}
+
+} // namespace chordal

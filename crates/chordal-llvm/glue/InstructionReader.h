@@ -1,0 +1,144 @@
+// Turns machine instructions into the library's.
+//
+// Within a block, a physical register is a name for the value last written to it, and reading it
+// is a fixed use of that value. A copy that changes neither class nor width only adds a name.
+
+#pragma once
+
+#include "Translation.h"
+#include "llvm/CodeGen/MachineRegisterInfo.h"
+
+namespace chordal {
+
+/// A register, or a part of one, as a copy or a phi reads it.
+struct Source {
+  llvm::Register Reg;
+  uint16_t Part = 0;
+  bool IsUndef = false;
+
+  Source() = default;
+  Source(const llvm::MachineOperand &MO)
+      : Reg(MO.getReg()), Part(MO.getSubReg()), IsUndef(MO.isUndef()) {}
+};
+
+class InstructionReader {
+public:
+  using Iterator = llvm::MachineBasicBlock::iterator;
+
+  InstructionReader(llvm::MachineFunction &MF, RegisterFile &File, FormTable &Table,
+                    Translation &T);
+
+  /// Starts a machine block, with an instruction that defines its live-in registers.
+  void enter(const llvm::MachineBasicBlock &MBB);
+
+  /// Reads an instruction that is no phi or terminator. It and later ones may be erased, so this
+  /// returns the one to read next.
+  Iterator read(llvm::MachineInstr &MI);
+
+  /// Reads a call that ends a library block.
+  void readLeavingCall(llvm::MachineInstr &MI);
+
+  /// Reads the terminators of `MBB` as one instruction.
+  void readTerminators(llvm::MachineBasicBlock &MBB);
+
+  /// The set of the allocatable registers that are live into `MBB`.
+  SetId liveIns(const llvm::MachineBasicBlock &MBB);
+
+  ValueId value(llvm::Register Reg) {
+    ValueId &V = T.Values[Reg.virtRegIndex()];
+    if (V == NoIndex)
+      V = newValue(home(classOf(Reg)));
+    return V;
+  }
+
+  /// A virtual source as a value of exactly this class, through an extra instruction if need be.
+  ValueId valueIn(ClassId Class, Source From);
+
+  /// Erases an instruction that defines only its first operand. If debug info refers to the
+  /// instruction, it then refers to that register at `Where`. Returns the next instruction.
+  Iterator erase(llvm::MachineInstr &MI, Iterator Where);
+
+  void refuse(const llvm::Twine &Feature);
+
+private:
+  /// The value in a family of physical registers.
+  struct Held {
+    const llvm::MachineBasicBlock *In = nullptr;
+    ValueId Value;
+    llvm::MCPhysReg Reg;
+    /// Nothing says how much of the register the value fills, so its readers decide.
+    enum : uint8_t { Settled, Unread, Growing } Width;
+  };
+
+  /// A physical register that the instruction being read writes.
+  struct Write {
+    llvm::MCPhysReg Reg;
+    bool IsEarly = false;
+    bool IsDead = false;
+  };
+
+  // InstructionReader.cpp
+  ClassId classOf(llvm::Register Reg) {
+    ClassId Id = File.id(*MRI.getRegClass(Reg));
+    return Id != NoId ? Id : refuseClass(Reg);
+  }
+  ClassId home(ClassId Class) const { return File.regClass(Class).Home; }
+  ClassId refuseClass(llvm::Register Reg);
+  ValueId newValue(ClassId Class) {
+    T.Classes.push_back(Class);
+    return T.Classes.size() - 1;
+  }
+  /// Whether a physical register is one that values compete for.
+  bool isAllocatable(llvm::MCRegister Reg) const { return File[Reg].Cover && !MRI.isReserved(Reg); }
+  void addOrdinary(llvm::MachineInstr &MI);
+  void gather(llvm::MachineInstr &MI);
+  void gatherVirtual(llvm::MachineInstr &MI, llvm::MachineOperand &MO);
+  void gatherPhysical(llvm::MachineOperand &MO);
+  unsigned positionOf(const llvm::MachineOperand &MO) const {
+    return llvm::find(Sites, &MO) - Sites.begin();
+  }
+  void readPhysical(llvm::MCRegister Reg, Role Access);
+  Held *held(llvm::MCRegister Reg);
+  void widen(Held &H, ClassId Class);
+  Write *findWrite(llvm::MCRegister Reg);
+  void noteWrite(Write New);
+  void defineWrites(Inst &I);
+  void offerForms(llvm::MachineInstr &MI, Inst &I, Origin &O);
+  bool offerRemat(const llvm::MachineInstr &MI, Inst &I);
+  void add(Inst I, Origin O, llvm::ArrayRef<Operand> Operands);
+  void addGathered(Inst I, Origin O);
+
+  // Copies.cpp
+  bool readCopy(llvm::MachineInstr &MI);
+  void readInsert(llvm::MachineInstr &MI);
+  bool readLowPartWriter(llvm::MachineInstr &MI);
+  bool forwardHighPart(llvm::MachineInstr &MI);
+  void copyTiedInputs(llvm::MachineInstr &MI);
+  void addCopy(ValueId To, unsigned ToPart, ValueId From, unsigned FromPart);
+  bool isLow(unsigned Part) const { return !Part || TRI.getSubRegIdxOffset(Part) == 0; }
+
+  llvm::MachineFunction &MF;
+  llvm::MachineRegisterInfo &MRI;
+  const llvm::TargetInstrInfo &TII;
+  const llvm::TargetRegisterInfo &TRI;
+  RegisterFile &File;
+  FormTable &Table;
+  Translation &T;
+
+  const llvm::MachineBasicBlock *Current = nullptr;
+  /// By family.
+  llvm::SmallVector<Held, 0> Holders;
+  /// How many of `T.Debug` know their next instruction.
+  size_t NumPlacedDebug = 0;
+  const uint32_t *LastMask = nullptr;
+
+  // The instruction being read. Its operands wait here, since they may need others ahead of it.
+  llvm::SmallVector<Operand, 16> Operands;
+  llvm::SmallVector<llvm::MachineOperand *, 16> Sites;
+  llvm::SmallVector<Write, 8> Writes;
+  const uint32_t *Mask = nullptr;
+  /// Its virtual registers are all whole and defined.
+  bool IsSimple = true;
+};
+
+} // namespace chordal

@@ -1,0 +1,158 @@
+// The allocation pass: its options, its three steps and its diagnostics.
+
+#include "Pass.h"
+#include "Translation.h"
+#include "llvm/CodeGen/MachineBlockFrequencyInfo.h"
+#include "llvm/CodeGen/MachineBranchProbabilityInfo.h"
+#include "llvm/CodeGen/MachineDominators.h"
+#include "llvm/CodeGen/MachineFunctionPass.h"
+#include "llvm/CodeGen/MachineLoopInfo.h"
+#include "llvm/CodeGen/MachineRegisterInfo.h"
+#include "llvm/CodeGen/TargetInstrInfo.h"
+#include "llvm/IR/DiagnosticInfo.h"
+#include "llvm/IR/Module.h"
+#include "llvm/Support/CommandLine.h"
+
+using namespace llvm;
+
+namespace chordal {
+namespace {
+
+cl::opt<bool> Check("chordal-check", cl::desc("Prove each of chordal's allocations correct"));
+cl::opt<std::string> DumpDirectory("chordal-dump", cl::value_desc("directory"),
+                                   cl::desc("Write chordal's input there, as a .ra file a module"));
+// A linker's ThinLTO cache is keyed by its options, and knows nothing else of the plugin.
+cl::opt<std::string> BuildStamp("chordal-build", cl::Hidden,
+                                cl::desc("Any text that tells this build of chordal from others"));
+
+std::vector<Text> mnemonics(const MachineFunction &MF, const Translation &T) {
+  const TargetInstrInfo &TII = *MF.getSubtarget().getInstrInfo();
+  std::vector<Text> Names;
+  for (InstId I = 0; I < T.Insts.size(); ++I) {
+    StringRef Name = T.Insts[I].What == Kind::Undef ? "IMPLICIT_DEF" : "LIVE_INS";
+    if (T.Origins[I].Is == Origin::Copy)
+      Name = "COPY";
+    else if (auto [MBB, MI] = T.position(I); T.Origins[I].Is != Origin::Marker)
+      Name = MI == MBB->end() ? "FALLTHROUGH" : TII.getName(MI->getOpcode());
+    Names.push_back(slice(Name));
+  }
+  return Names;
+}
+
+/// Reports an error, and leaves a function that the later passes can get through, so that the
+/// errors of other functions are reported too.
+void fail(MachineFunction &MF, const MachineInstr *At, const Twine &Message) {
+  if (At && At->isInlineAsm())
+    At->emitInlineAsmError("chordal: " + Message + " in function '" + MF.getName() + "'");
+  else
+    MF.getFunction().getContext().diagnose(DiagnosticInfoRegAllocFailure(
+        "chordal: " + Message, MF.getFunction(), At ? At->getDebugLoc() : DebugLoc()));
+  for (MachineBasicBlock &MBB : MF) {
+    MBB.clear();
+    MBB.clearLiveIns();
+    while (!MBB.succ_empty())
+      MBB.removeSuccessor(MBB.succ_begin());
+  }
+  MF.getProperties().setFailedRegAlloc();
+}
+
+class AllocationPass : public MachineFunctionPass {
+public:
+  static char ID;
+
+  explicit AllocationPass(bool Optimize = true) : MachineFunctionPass(ID), Optimize(Optimize) {}
+
+  StringRef getPassName() const override { return "chordal register allocator"; }
+
+  void getAnalysisUsage(AnalysisUsage &Usage) const override {
+    if (Optimize) {
+      Usage.addRequired<MachineBlockFrequencyInfoWrapperPass>();
+      Usage.addRequired<MachineBranchProbabilityInfoWrapperPass>();
+      Usage.addPreserved<MachineBlockFrequencyInfoWrapperPass>();
+      Usage.addPreserved<MachineDominatorTreeWrapperPass>();
+      Usage.addPreserved<MachineLoopInfoWrapperPass>();
+    }
+    MachineFunctionPass::getAnalysisUsage(Usage);
+  }
+
+  MachineFunctionProperties getSetProperties() const override {
+    return MachineFunctionProperties().setNoPHIs().setNoVRegs().setTiedOpsRewritten();
+  }
+
+  bool runOnMachineFunction(MachineFunction &MF) override {
+    MachineRegisterInfo &MRI = MF.getRegInfo();
+    MRI.freezeReservedRegs();
+    if (!Library) {
+      Library.reset(chordal_engine_new(slice(StringRef("x86-64")), Check));
+      File.emplace(*Library, MF);
+    }
+    File->enter(MF);
+    allocate(MF);
+    MRI.leaveSSA();
+    MRI.clearVirtRegs();
+    return true;
+  }
+
+  bool doFinalization(Module &M) override {
+    Failure Why;
+    if (Library && !DumpDirectory.empty() &&
+        !chordal_write_dump(Library.get(), slice(DumpDirectory.getValue()), slice(M.getName()),
+                            &Why))
+      M.getContext().emitError("chordal: " + str(Why.Message));
+    // A pipeline may be run on another module.
+    File.reset();
+    Library.reset();
+    return false;
+  }
+
+private:
+  Analyses analyses() {
+    if (!Optimize)
+      return {};
+    auto *Dominators = getAnalysisIfAvailable<MachineDominatorTreeWrapperPass>();
+    auto *Loops = getAnalysisIfAvailable<MachineLoopInfoWrapperPass>();
+    return {&getAnalysis<MachineBlockFrequencyInfoWrapperPass>().getMBFI(),
+            &getAnalysis<MachineBranchProbabilityInfoWrapperPass>().getMBPI(),
+            Dominators ? &Dominators->getDomTree() : nullptr, Loops ? &Loops->getLI() : nullptr};
+  }
+
+  void allocate(MachineFunction &MF) {
+    Analyses Known = analyses();
+    Forms.enter(MF);
+    translate(MF, *File, Forms, Known, T);
+    Forms.leave();
+    if (!T.Unsupported.empty())
+      return fail(MF, nullptr, "no support for " + T.Unsupported);
+
+    std::vector<Text> Mnemonics;
+    if (!DumpDirectory.empty())
+      Mnemonics = mnemonics(MF, T);
+    Input Function{slice(MF.getName()), File->reserved(), File->calleeSaved(), slice(T.Classes),
+                   slice(T.Blocks),     slice(T.Params),  slice(T.Insts),      slice(T.Operands),
+                   slice(T.Edges),      slice(T.Args),    slice(T.Watched),    slice(Mnemonics)};
+    Output Allocation;
+    Failure Why;
+    if (!chordal_allocate(Library.get(), &Function, &Allocation, &Why))
+      return fail(MF, Why.At == NoIndex ? nullptr : T.Origins[Why.At].MI, str(Why.Message));
+
+    if (const MachineInstr *Refused = rewrite(MF, *File, Known, T, Allocation))
+      fail(MF, Refused,
+           "internal error: LLVM refused another form of " +
+               MF.getSubtarget().getInstrInfo()->getName(Refused->getOpcode()));
+  }
+
+  bool Optimize;
+  std::unique_ptr<Engine, void (*)(Engine *)> Library{nullptr, chordal_engine_free};
+  std::optional<RegisterFile> File;
+  FormTable Forms;
+  Translation T;
+};
+
+char AllocationPass::ID;
+RegisterPass<AllocationPass> Registration("chordal", "chordal register allocator");
+
+} // namespace
+
+Pass *createAllocationPass(bool Optimize) { return new AllocationPass(Optimize); }
+
+} // namespace chordal

@@ -1,0 +1,13 @@
+#pragma once
+
+namespace llvm {
+class Pass;
+} // namespace llvm
+
+namespace chordal {
+
+/// The pass that takes machine code from SSA form to physical registers. It expects no unreachable
+/// blocks, and undefined values marked as such at their uses.
+llvm::Pass *createAllocationPass(bool Optimize);
+
+} // namespace chordal

@@ -1,0 +1,108 @@
+// Puts the allocation pass in the place of LLVM's own passes from SSA form to physical registers.
+//
+// LLVM offers no way to remove most of those. So while a pipeline is built, its pass manager is
+// swapped for a filter. This is the only file that reaches a private member of LLVM's.
+
+#include "Pass.h"
+#include "X86.h"
+#include "llvm-c/Core.h"
+#include "llvm/CodeGen/Passes.h"
+#include "llvm/CodeGen/TargetPassConfig.h"
+#include "llvm/IR/LegacyPassManager.h"
+#include "llvm/PassInfo.h"
+#include "llvm/Target/RegisterTargetPassConfigCallback.h"
+
+using namespace llvm;
+
+namespace chordal {
+
+// Access is not checked in the arguments of an explicit instantiation.
+PassManagerBase *&passManagerOf(TargetPassConfig &Config);
+template <PassManagerBase *TargetPassConfig::*Member> struct PassManagerAccess {
+  friend PassManagerBase *&passManagerOf(TargetPassConfig &Config) { return Config.*Member; }
+};
+template struct PassManagerAccess<&TargetPassConfig::PM>;
+
+namespace {
+
+bool startsAllocation(StringRef Name) {
+  return Name == "livevars" || Name == "phi-node-elimination";
+}
+
+bool followsAllocation(StringRef Name) {
+  return Name == "machine-cp" || Name == "removeredundantdebugvalues" ||
+         x86::followsAllocation(Name);
+}
+
+bool isReplaced(StringRef Name) {
+  static constexpr StringLiteral Names[] = {
+      "livevars", "machine-loops", "phi-node-elimination", "liveintervals", "twoaddressinstruction",
+      "register-coalescer", "rename-independent-subregs", "machine-scheduler", "greedy",
+      "regallocbasic", "regallocfast", "regallocpbqp", "virtregrewriter", "regallocscoringpass",
+      "stack-slot-coloring",
+      // Options put these around every pass.
+      "machineverifier", "machineinstr-printer", "mir-debugify", "mir-check-debugify",
+      "mir-strip-debug"};
+  return is_contained(Names, Name) || x86::isAllocationPass(Name);
+}
+
+class PassFilter : public PassManagerBase {
+public:
+  void attach(TargetPassConfig &NewConfig) {
+    Config = &NewConfig;
+    Real = std::exchange(passManagerOf(NewConfig), this);
+    IsReplacing = false;
+  }
+
+  void add(Pass *P) override {
+    const PassInfo *Info = Pass::lookupPassInfo(P->getPassID());
+    StringRef Name = Info ? Info->getPassArgument() : P->getPassName();
+    if (!IsReplacing && startsAllocation(Name))
+      addReplacement(/*IsPrepared=*/Name == "livevars");
+    if (IsReplacing && !followsAllocation(Name)) {
+      if (!isReplaced(Name))
+        reportFatalUsageError("chordal: cannot replace the register allocator in a pipeline that "
+                              "runs the unknown pass '" +
+                              Name + "' during allocation");
+      delete P;
+      return;
+    }
+    if (IsReplacing)
+      passManagerOf(*Config) = Real;
+    Real->add(P);
+  }
+
+private:
+  void addReplacement(bool IsPrepared) {
+    if (!IsPrepared) {
+      Real->add(Pass::createPass(&ProcessImplicitDefsID));
+      Real->add(Pass::createPass(&UnreachableMachineBlockElimID));
+    }
+    Real->add(createAllocationPass(Config->getOptLevel() != CodeGenOptLevel::None));
+    Config->printAndVerify("After chordal register allocator");
+    IsReplacing = true;
+  }
+
+  TargetPassConfig *Config = nullptr;
+  PassManagerBase *Real = nullptr;
+  bool IsReplacing = false;
+};
+
+void takeOver(TargetMachine &Machine, PassManagerBase &, TargetPassConfig *Config) {
+  unsigned Major, Minor, Patch;
+  LLVMGetVersion(&Major, &Minor, &Patch);
+  if (Major != LLVM_VERSION_MAJOR)
+    reportFatalUsageError("chordal: this plugin is for LLVM " + Twine(LLVM_VERSION_MAJOR) +
+                          ", not " + Twine(Major));
+  if (!x86::isTarget(Machine.getTargetTriple()))
+    reportFatalUsageError("chordal: no support for the target '" +
+                          Twine(Machine.getTargetTriple().str()) + "': only x86-64 is handled");
+  // ThinLTO builds pipelines on several threads, but each thread builds one at a time.
+  thread_local PassFilter Filter;
+  Filter.attach(*Config);
+}
+
+RegisterTargetPassConfigCallback Registration(takeOver);
+
+} // namespace
+} // namespace chordal

@@ -1,0 +1,251 @@
+// Applies an allocation to the machine function that it was made for.
+
+#include "Translation.h"
+#include "llvm/CodeGen/MachineBlockFrequencyInfo.h"
+#include "llvm/CodeGen/MachineDominators.h"
+#include "llvm/CodeGen/MachineFrameInfo.h"
+#include "llvm/CodeGen/MachineInstrBuilder.h"
+#include "llvm/CodeGen/MachineRegisterInfo.h"
+#include "llvm/CodeGen/TargetFrameLowering.h"
+#include "llvm/CodeGen/TargetInstrInfo.h"
+
+using namespace llvm;
+
+namespace chordal {
+namespace {
+
+using Position = std::pair<MachineBasicBlock *, MachineBasicBlock::iterator>;
+
+class Rewriter {
+public:
+  Rewriter(MachineFunction &MF, const RegisterFile &File, const Analyses &Known, Translation &T,
+           const Output &Allocation)
+      : MF(MF), TII(*MF.getSubtarget().getInstrInfo()), TRI(*MF.getSubtarget().getRegisterInfo()),
+        File(File), Known(Known), T(T), Allocation(Allocation) {}
+
+  MachineInstr *run() {
+    createSlots();
+    // LLVM finds a branch's jump table through virtual registers, so this comes first.
+    splitEdges();
+    for (InstId I = 0; I < T.Insts.size(); ++I)
+      if (!assignRegisters(I))
+        return T.Origins[I].MI;
+    // Rematerialization looks at live-ins to tell whether it may change the flags.
+    addLiveIns();
+    insertCode();
+    rewriteDebugValues(File, T, Allocation, Slots);
+    for (MachineInstr *MI : Deleted)
+      MI->eraseFromParent();
+    return nullptr;
+  }
+
+private:
+  void createSlots() {
+    Align Natural = MF.getSubtarget().getFrameLowering()->getStackAlign();
+    for (SlotShape Shape : Allocation.Slots) {
+      Align Wanted(Shape.Align);
+      if (Wanted > Natural && !TRI.canRealignStack(MF))
+        Wanted = Natural;
+      Slots.push_back(MF.getFrameInfo().CreateSpillStackObject(Shape.Size, Wanted));
+    }
+  }
+
+  /// The library block that holds the element `Index` of one of the arrays that blocks divide.
+  const BlockOrigin &blockOf(uint32_t Block::*End, uint32_t Index) const {
+    auto Found = partition_point(T.Blocks, [&](const Block &B) { return B.*End <= Index; });
+    return T.BlockOrigins[Found - T.Blocks.begin()];
+  }
+
+  void splitEdges() {
+    for (const Edit &E : Allocation.Edits) {
+      if (!E.At.IsEdge || EdgeBlocks.contains(E.At.Index))
+        continue;
+      const BlockOrigin &To = T.BlockOrigins[T.Edges[E.At.Index].To];
+      if (To.isSecondHalf())
+        continue;
+      MachineBasicBlock &From = *blockOf(&Block::EdgesEnd, E.At.Index).MBB;
+      MachineBasicBlock *New = From.SplitCriticalEdge(
+          To.MBB, {nullptr, nullptr, nullptr, Known.Loops}, nullptr, nullptr);
+      if (Known.Dominators)
+        Known.Dominators->splitBlock(New);
+      if (Known.Frequencies)
+        Known.Frequencies->onEdgeSplit(From, *New, *Known.Probabilities);
+      EdgeBlocks[E.At.Index] = New;
+    }
+  }
+
+  MCRegister reg(uint32_t Operand, unsigned Part = 0) const {
+    MCRegister Whole = File.reg(Allocation.Places[Operand].Index);
+    return Part ? TRI.getSubReg(Whole, Part) : Whole;
+  }
+
+  /// Returns false if the target refuses a form that it was thought to have.
+  bool assignRegisters(InstId I) {
+    Origin &O = T.Origins[I];
+    Form Chosen = Allocation.Forms[I];
+    if (Chosen == Form::Deleted) {
+      if (O.MI)
+        Deleted.push_back(O.MI);
+      return true;
+    }
+    uint32_t Begin = T.operandsBegin(I), InSlot = NoIndex;
+    for (uint32_t Operand = Begin; Operand < T.Insts[I].OperandsEnd; ++Operand) {
+      MachineOperand *MO = T.Sites[Operand];
+      if (!MO)
+        continue;
+      if (Allocation.Places[Operand].In == Place::Slot)
+        InSlot = std::min(InSlot, Operand);
+      else
+        assign(*MO, reg(Operand, MO->getSubReg()));
+    }
+    if (O.Is == Origin::PartialDef)
+      MachineInstrBuilder(MF, O.MI)
+          .addReg(reg(Begin), RegState::Implicit)
+          .addReg(reg(Begin), RegState::ImplicitDefine);
+    else if (O.Is == Origin::Twins && InSlot == NoIndex)
+      assign(O.MI->getOperand(1), reg(Begin));
+    return (Chosen == Form::AsWritten && InSlot == NoIndex) || changeForm(I, InSlot);
+  }
+
+  static void assign(MachineOperand &MO, MCRegister Reg) {
+    MO.setSubReg(0);
+    MO.setReg(Reg);
+    MO.setIsRenamable();
+    if (MO.isUse())
+      MO.setIsKill(false);
+  }
+
+  bool changeForm(InstId I, uint32_t InSlot) {
+    Origin &O = T.Origins[I];
+    MachineInstr *MI = O.MI;
+    SmallVector<unsigned, 2> Folded;
+    if (InSlot != NoIndex)
+      Folded.push_back(T.Sites[InSlot]->getOperandNo());
+    if (O.Is == Origin::Twins)
+      Folded.push_back(1);
+
+    if (Allocation.Forms[I] == Form::Untied) {
+      MI = untie(*MI);
+    } else if (Allocation.Forms[I] == Form::Commuted) {
+      unsigned Partner = T.Sites[T.operandsBegin(I) + T.Insts[I].Commutes]->getOperandNo();
+      if (!Folded.empty() && Folded[0] == firstTiedUse(*MI))
+        Folded[0] = Partner;
+      MI = commute(*MI, Partner);
+    }
+    if (MI && !Folded.empty())
+      MI = fold(*MI, Folded, Slots[Allocation.Places[InSlot].Index]);
+    if (MI)
+      O.MI = MI;
+    return MI;
+  }
+
+  void addLiveIns() {
+    size_t Block = 0;
+    for (const LiveIn *It = Allocation.LiveIns.begin(), *End = Allocation.LiveIns.end();
+         It != End;) {
+      Point At = It->At;
+      MachineBasicBlock *MBB = nullptr;
+      if (At.IsEdge) {
+        MBB = EdgeBlocks.lookup(At.Index);
+      } else {
+        while (T.Blocks[Block].InstsEnd <= At.Index)
+          ++Block;
+        if (!T.BlockOrigins[Block].isSecondHalf())
+          MBB = T.BlockOrigins[Block].MBB;
+      }
+      const LiveIn *Next = std::find_if(It, End, [&](const LiveIn &In) { return In.At != At; });
+      if (MBB) {
+        for (const LiveIn &In : make_range(It, Next))
+          MBB->addLiveIn(File.reg(In.Reg));
+      }
+      It = Next;
+    }
+  }
+
+  void insertCode() {
+    const Edit *Next = Allocation.Edits.begin(), *End = Allocation.Edits.end();
+    auto InsertEdits = [&](Position Where) {
+      for (Point At = Next->At; Next != End && Next->At == At; ++Next)
+        insertEdit(Where, *Next);
+    };
+    for (InstId I = 0; I < T.Insts.size(); ++I) {
+      if (Next != End && Next->At == Point{I, false})
+        InsertEdits(T.position(I));
+      if (T.Origins[I].Is == Origin::Copy && Allocation.Forms[I] != Form::Deleted)
+        insertKeptCopy(I);
+    }
+    while (Next != End) {
+      if (MachineBasicBlock *MBB = EdgeBlocks.lookup(Next->At.Index)) {
+        InsertEdits({MBB, MBB->begin()});
+      } else {
+        MachineInstr &Call = *T.Origins[T.BlockOrigins[T.Edges[Next->At.Index].To].Call].MI;
+        InsertEdits({Call.getParent(), std::next(Call.getIterator())});
+      }
+    }
+  }
+
+  MachineInstrBuilder build(Position Where, unsigned Opcode, MCRegister Result) const {
+    auto [MBB, Before] = Where;
+    return BuildMI(*MBB, Before, MBB->findDebugLoc(Before), TII.get(Opcode), Result);
+  }
+
+  void insertKeptCopy(InstId I) {
+    const Origin &O = T.Origins[I];
+    uint32_t First = T.operandsBegin(I), Last = T.Insts[I].OperandsEnd - 1;
+    MCRegister To = reg(First, O.DefPart), From = reg(Last, O.UsePart);
+    if (To == From)
+      return;
+    MachineInstrBuilder Copy = build(T.position(I), TargetOpcode::COPY, To).addReg(From);
+    if (T.Operands[First].Limit == Constraint::Tied)
+      Copy.addReg(reg(First), RegState::Implicit);
+    if (O.DefPart)
+      Copy.addReg(reg(First), RegState::ImplicitDefine);
+  }
+
+  void insertEdit(Position Where, const Edit &E) {
+    auto [MBB, Before] = Where;
+    switch (E.Action) {
+    case Edit::Move:
+      build(Where, TargetOpcode::COPY, File.reg(E.To)).addReg(File.reg(E.From));
+      break;
+    case Edit::Spill:
+      TII.storeRegToStackSlot(*MBB, Before, File.reg(E.From), /*isKill=*/false, Slots[E.To],
+                              File.regClass(E.Class).Source, Register());
+      break;
+    case Edit::Reload:
+      TII.loadRegFromStackSlot(*MBB, Before, File.reg(E.To), Slots[E.From],
+                               File.regClass(E.Class).Source, Register());
+      break;
+    case Edit::Remat:
+      if (const MachineInstr *Original = T.Origins[E.From].MI)
+        TII.reMaterialize(*MBB, Before, File.reg(E.To), 0, *Original);
+      else
+        build(Where, TargetOpcode::IMPLICIT_DEF, File.reg(E.To));
+      break;
+    }
+  }
+
+  MachineFunction &MF;
+  const TargetInstrInfo &TII;
+  const TargetRegisterInfo &TRI;
+  const RegisterFile &File;
+  const Analyses &Known;
+  Translation &T;
+  const Output &Allocation;
+
+  /// The frame index of each slot.
+  SmallVector<int, 32> Slots;
+  /// The new block on each edge that has one.
+  DenseMap<uint32_t, MachineBasicBlock *> EdgeBlocks;
+  /// These serve as positions and as models for rematerialization until the end.
+  SmallVector<MachineInstr *, 32> Deleted;
+};
+
+} // namespace
+
+MachineInstr *rewrite(MachineFunction &MF, const RegisterFile &File, const Analyses &Known,
+                      Translation &T, const Output &Allocation) {
+  return Rewriter(MF, File, Known, T, Allocation).run();
+}
+
+} // namespace chordal

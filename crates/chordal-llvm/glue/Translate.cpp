@@ -1,0 +1,211 @@
+// Turns a machine function's blocks, phis and edges into the library's.
+
+#include "InstructionReader.h"
+#include "llvm/CodeGen/MachineBlockFrequencyInfo.h"
+#include "llvm/CodeGen/MachineBranchProbabilityInfo.h"
+#include <optional>
+
+using namespace llvm;
+
+namespace chordal {
+namespace {
+
+/// The call or `asm goto` by which control may leave `MBB` before its end, if any.
+MachineInstr *leavingCall(MachineBasicBlock &MBB) {
+  bool Throws = false, Jumps = false;
+  for (const MachineBasicBlock *Successor : MBB.successors()) {
+    Throws |= Successor->isEHPad();
+    Jumps |= Successor->isInlineAsmBrIndirectTarget();
+  }
+  if (!Throws && !Jumps)
+    return nullptr;
+  bool IsInTryRange = false;
+  for (MachineInstr &MI : reverse(MBB)) {
+    IsInTryRange |= Throws && MI.isEHLabel();
+    if (MI.getOpcode() == TargetOpcode::INLINEASM_BR ||
+        (IsInTryRange && (MI.isCall() || MI.isInlineAsm())))
+      return &MI;
+  }
+  return nullptr;
+}
+
+bool names(const MachineInstr &MI, const MachineBasicBlock *Target) {
+  return any_of(MI.operands(),
+                [&](const MachineOperand &MO) { return MO.isMBB() && MO.getMBB() == Target; });
+}
+
+bool leavesAtCall(const MachineInstr &Call, const MachineBasicBlock *Successor) {
+  return Successor->isEHPad() || names(Call, Successor);
+}
+
+/// An `asm goto` may name the block that it also falls into.
+bool leavesAtEnd(const MachineInstr &Call, const MachineBasicBlock *Successor) {
+  if (!leavesAtCall(Call, Successor))
+    return true;
+  const MachineBasicBlock &MBB = *Call.getParent();
+  auto Terminator = MBB.getFirstTerminator();
+  return !Successor->isEHPad() && (Terminator == MBB.end() ? MBB.isLayoutSuccessor(Successor)
+                                                           : names(*Terminator, Successor));
+}
+
+class Translator {
+public:
+  Translator(MachineFunction &MF, RegisterFile &File, FormTable &Forms, const Analyses &Known,
+             Translation &T)
+      : MF(MF), Known(Known), T(T), Reader(MF, File, Forms, T), Infos(MF.getNumBlockIDs()) {}
+
+  void run() {
+    if (MF.hasEHFunclets())
+      return Reader.refuse("exception handling by funclets");
+    uint32_t NumBlocks = 0;
+    for (MachineBasicBlock &MBB : MF) {
+      BlockInfo &Info = info(MBB);
+      Info.First = NumBlocks;
+      Info.Call = leavingCall(MBB);
+      NumBlocks += Info.Call ? 2 : 1;
+      takePhis(MBB);
+    }
+    for (MachineBasicBlock &MBB : MF)
+      readBlock(MBB);
+  }
+
+private:
+  struct BlockInfo {
+    /// Its first library block.
+    uint32_t First;
+    MachineInstr *Call;
+    /// Its phis' results, in `T.Params`.
+    uint32_t ParamsBegin = 0, ParamsEnd = 0;
+    /// The latest of the rows that it supplies.
+    uint32_t LastRow = NoIndex;
+    /// While a predecessor is read: where that one's row starts in `Sources`.
+    uint32_t Row;
+  };
+
+  /// What one predecessor gives to all the phis of one block.
+  struct Row {
+    MachineBasicBlock *To;
+    uint32_t Begin;
+    uint32_t Previous;
+  };
+
+  BlockInfo &info(const MachineBasicBlock &MBB) { return Infos[MBB.getNumber()]; }
+
+  /// Sorts the phis' operands by predecessor, so that no edge has to search for its own.
+  void takePhis(MachineBasicBlock &MBB) {
+    BlockInfo &Info = info(MBB);
+    Info.ParamsBegin = T.Params.size();
+    auto Rest = MBB.begin();
+    for (; Rest != MBB.end() && Rest->isPHI(); ++Rest)
+      T.Params.push_back(Reader.value(Rest->getOperand(0).getReg()));
+    Info.ParamsEnd = T.Params.size();
+    uint32_t NumPhis = Info.ParamsEnd - Info.ParamsBegin;
+    if (!NumPhis)
+      return;
+
+    for (MachineBasicBlock *Predecessor : MBB.predecessors()) {
+      uint32_t Previous = std::exchange(info(*Predecessor).LastRow, Rows.size());
+      Rows.push_back({&MBB, uint32_t(Sources.size()), Previous});
+      Sources.resize(Sources.size() + NumPhis);
+    }
+    for (uint32_t Column = 0; Column < NumPhis; ++Column) {
+      MachineInstr &Phi = MBB.front();
+      for (unsigned I = 1; I < Phi.getNumOperands(); I += 2) {
+        const Row &R = Rows[info(*Phi.getOperand(I + 1).getMBB()).LastRow];
+        Sources[R.Begin + Column] = Phi.getOperand(I);
+      }
+      Reader.erase(Phi, Rest);
+    }
+  }
+
+  void readBlock(MachineBasicBlock &MBB) {
+    const BlockInfo &Info = info(MBB);
+    for (uint32_t R = Info.LastRow; R != NoIndex; R = Rows[R].Previous)
+      info(*Rows[R].To).Row = Rows[R].Begin;
+    T.BlockOrigins.push_back({&MBB});
+    Reader.enter(MBB);
+
+    MachineInstr *Call = Info.Call;
+    for (auto It = MBB.begin(); It != MBB.end() && !It->getDesc().isTerminator();) {
+      if (&*It != Call) {
+        It = Reader.read(*It);
+        continue;
+      }
+      float Leaves = addEdges(MBB, [&](auto *To) { return leavesAtCall(*Call, To); });
+      T.Edges.push_back({Info.First + 1, uint32_t(T.Args.size()),
+                         Known.Probabilities ? std::max(0.f, 1 - Leaves) : NoFrequency, EmptySet,
+                         EdgeKind::Splittable});
+      Reader.readLeavingCall(*It++);
+      endBlock(MBB);
+      T.BlockOrigins.push_back({&MBB, InstId(T.Insts.size() - 1)});
+    }
+    addEdges(MBB, [&](auto *To) { return !Call || leavesAtEnd(*Call, To); });
+    Reader.readTerminators(MBB);
+    endBlock(MBB);
+  }
+
+  void endBlock(const MachineBasicBlock &MBB) {
+    float Frequency = NoFrequency;
+    if (Known.Frequencies)
+      Frequency = Known.Frequencies->getBlockFreqRelativeToEntryBlock(&MBB);
+    T.Blocks.push_back(
+        {info(MBB).ParamsEnd, uint32_t(T.Insts.size()), uint32_t(T.Edges.size()), Frequency});
+  }
+
+  /// Adds the edges to the chosen successors, ahead of the instruction that they leave from.
+  /// Returns the sum of their probabilities.
+  template <typename Filter> float addEdges(MachineBasicBlock &MBB, Filter IsChosen) {
+    float Total = 0;
+    // For all but the two kinds of successor below, LLVM's answer depends on the branch alone.
+    std::optional<bool> CanSplit;
+    for (auto It = MBB.succ_begin(); It != MBB.succ_end(); ++It) {
+      MachineBasicBlock &To = **It;
+      if (!IsChosen(&To))
+        continue;
+      const BlockInfo &Info = info(To);
+      for (uint32_t P = Info.ParamsBegin; P < Info.ParamsEnd; ++P)
+        T.Args.push_back(
+            Reader.valueIn(T.Classes[T.Params[P]], Sources[Info.Row + P - Info.ParamsBegin]));
+
+      Edge New{Info.First, uint32_t(T.Args.size()), NoFrequency, EmptySet, EdgeKind::Unsplittable};
+      if (Known.Probabilities) {
+        BranchProbability Taken = Known.Probabilities->getEdgeProbability(&MBB, It);
+        Total += New.Weight = float(Taken.getNumerator()) / Taken.getDenominator();
+      }
+      if (To.isEHPad()) {
+        New.What = EdgeKind::Exceptional;
+        New.Clobbers = Reader.liveIns(To);
+      } else if (!To.isInlineAsmBrIndirectTarget()) {
+        if (!CanSplit)
+          CanSplit = MBB.canSplitCriticalEdge(&To);
+        if (*CanSplit)
+          New.What = EdgeKind::Splittable;
+      }
+      T.Edges.push_back(New);
+    }
+    return Total;
+  }
+
+  MachineFunction &MF;
+  const Analyses &Known;
+  Translation &T;
+  InstructionReader Reader;
+  /// By block number.
+  std::vector<BlockInfo> Infos;
+  std::vector<Row> Rows;
+  std::vector<Source> Sources;
+};
+
+} // namespace
+
+void translate(MachineFunction &MF, RegisterFile &File, FormTable &Forms, const Analyses &Known,
+               Translation &T) {
+  auto Clear = [](auto &...Buffers) { (Buffers.clear(), ...); };
+  Clear(T.Classes, T.Blocks, T.Params, T.Insts, T.Operands, T.Edges, T.Args, T.Watched,
+        T.BlockOrigins, T.Origins, T.Sites, T.Debug, T.Unsupported);
+  T.Values.assign(MF.getRegInfo().getNumVirtRegs(), NoIndex);
+  Translator(MF, File, Forms, Known, T).run();
+  watchDebugValues(T);
+}
+
+} // namespace chordal

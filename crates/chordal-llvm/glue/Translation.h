@@ -1,0 +1,119 @@
+// One machine function as the library's input, and the way back from each part of that input.
+
+#pragma once
+
+#include "Bridge.h"
+#include "Forms.h"
+#include "RegisterFile.h"
+#include <string>
+
+namespace llvm {
+class MachineBlockFrequencyInfo;
+class MachineBranchProbabilityInfo;
+class MachineDominatorTree;
+class MachineLoopInfo;
+} // namespace llvm
+
+namespace chordal {
+
+template <typename T> using Buffer = llvm::SmallVector<T, 0>;
+
+/// What a library instruction stands for.
+struct Origin {
+  enum Shape : uint8_t {
+    /// `MI`, operand for operand.
+    Ordinary,
+    /// `MI`, whose first two operands are one to the library.
+    Twins,
+    /// `MI`, which writes the part `DefPart` of a result whose rest comes from a tied use.
+    PartialDef,
+    /// The terminators of `MBB`, if it has any.
+    Terminators,
+    /// A copy from the part `UsePart` of the last operand to the part `DefPart` of the first. No
+    /// machine instruction stands for it unless the allocation needs one.
+    Copy,
+    /// Nothing: an undefined value, or the registers that are live into a block.
+    Marker,
+  };
+
+  Shape Is;
+  uint16_t DefPart = 0;
+  uint16_t UsePart = 0;
+  llvm::MachineInstr *MI = nullptr;
+  llvm::MachineBasicBlock *MBB = nullptr;
+};
+
+/// A block with a call that can leave it is two library blocks. The second starts after `Call`.
+struct BlockOrigin {
+  llvm::MachineBasicBlock *MBB;
+  InstId Call = NoIndex;
+
+  bool isSecondHalf() const { return Call != NoIndex; }
+};
+
+struct DebugOrigin {
+  llvm::MachineInstr *MI;
+  /// The first instruction after it that has a position in the machine code.
+  InstId Next = NoIndex;
+};
+
+/// The buffers are kept from one function to the next.
+struct Translation {
+  Buffer<ClassId> Classes;
+  Buffer<Block> Blocks;
+  Buffer<ValueId> Params;
+  Buffer<Inst> Insts;
+  Buffer<Operand> Operands;
+  Buffer<Edge> Edges;
+  Buffer<ValueId> Args;
+  Buffer<ValueId> Watched;
+
+  /// By virtual register; `NoIndex` for one that no real instruction mentions.
+  Buffer<ValueId> Values;
+  Buffer<BlockOrigin> BlockOrigins;
+  Buffer<Origin> Origins;
+  /// By operand: where its register goes, if anywhere.
+  Buffer<llvm::MachineOperand *> Sites;
+  /// The debug instructions that name a virtual register, and those between one and its `Next`.
+  Buffer<DebugOrigin> Debug;
+  /// The first thing met that the plugin does not handle, if any.
+  std::string Unsupported;
+
+  uint32_t operandsBegin(InstId I) const { return I ? Insts[I - 1].OperandsEnd : 0; }
+
+  /// Where code goes that must run just before `I`.
+  std::pair<llvm::MachineBasicBlock *, llvm::MachineBasicBlock::iterator> position(InstId I) const {
+    while (!Origins[I].MI && !Origins[I].MBB)
+      ++I;
+    const Origin &O = Origins[I];
+    if (O.MI)
+      return {O.MI->getParent(), O.MI};
+    return {O.MBB, O.MBB->getFirstTerminator()};
+  }
+};
+
+/// Analyses that are used if present, and kept up to date. There are none at -O0.
+struct Analyses {
+  llvm::MachineBlockFrequencyInfo *Frequencies = nullptr;
+  const llvm::MachineBranchProbabilityInfo *Probabilities = nullptr;
+  llvm::MachineDominatorTree *Dominators = nullptr;
+  llvm::MachineLoopInfo *Loops = nullptr;
+};
+
+/// Fills `T` from `MF`, and takes the phis and copies out of `MF`, which is not valid code again
+/// until it is rewritten.
+void translate(llvm::MachineFunction &MF, RegisterFile &File, FormTable &Forms, const Analyses &,
+               Translation &T);
+
+/// Applies an allocation. Returns an instruction that the target refused to change, if any.
+llvm::MachineInstr *rewrite(llvm::MachineFunction &MF, const RegisterFile &File, const Analyses &,
+                            Translation &T, const Output &Allocation);
+
+/// Lists the values that debug instructions name in `T.Watched`.
+void watchDebugValues(Translation &T);
+
+/// Points debug instructions at the places of their values. `Slots` are frame indices.
+void rewriteDebugValues(const RegisterFile &File, const Translation &T, const Output &Allocation,
+                        llvm::ArrayRef<int> Slots);
+
+} // namespace chordal

@@ -1,0 +1,66 @@
+// What the glue must know about x86-64 beyond LLVM's target-independent interfaces.
+//
+// LLVM installs no target headers, so registers, classes and opcodes are recognised by name.
+
+#pragma once
+
+#include "llvm/ADT/StringRef.h"
+#include "llvm/TargetParser/Triple.h"
+
+namespace chordal::x86 {
+
+inline bool isTarget(const llvm::Triple &T) { return T.getArch() == llvm::Triple::x86_64; }
+
+/// Whether a pass is one of the target's own that serve only the stock allocator.
+inline bool isAllocationPass(llvm::StringRef Argument) {
+  return Argument == "x86-tile-config" || Argument == "x86-fast-tile-config";
+}
+
+/// Whether a pass is the target's first after allocation.
+inline bool followsAllocation(llvm::StringRef Argument) {
+  return Argument == "x86-lower-tile-copy";
+}
+
+/// Whether no value is ever put in a register, although an allocatable class lists it. The high
+/// bytes cannot be encoded together with the newer registers.
+inline bool neverHoldsValues(llvm::StringRef Register) {
+  for (llvm::StringRef Name : {"AH", "BH", "CH", "DH", "SPL", "SP", "ESP", "RSP", "RIP"})
+    if (Register == Name)
+      return true;
+  return false;
+}
+
+/// The feature that a class belongs to, if the plugin does not handle it.
+inline llvm::StringRef unsupportedFeature(llvm::StringRef Class) {
+  if (Class.starts_with("TILE"))
+    return "AMX tiles";
+  if (Class == "SEGMENT_REG" || Class == "DEBUG_REG" || Class == "CONTROL_REG")
+    return "values in system registers";
+  return {};
+}
+
+/// The class to use in place of one whose members differ in width, as x32's pointer classes do.
+inline llvm::StringRef standIn(llvm::StringRef Class) {
+  return Class.starts_with("LOW32_ADDR_ACCESS") ? "GR32" : "";
+}
+
+/// The class that values of this one may roam in, where LLVM keeps them narrower only for fear of
+/// the high bytes.
+inline llvm::StringRef roomierClass(llvm::StringRef Class) {
+  return Class.starts_with("GR8") ? "GR8" : "";
+}
+
+/// Whether a narrower value is the low bytes of a wider one. The x87 formats are not.
+inline bool isBitwise(llvm::StringRef Class) { return !Class.starts_with("RFP"); }
+
+/// Whether an instruction with a three-address form has it for every immediate.
+inline bool untiesWithAnyImmediate(llvm::StringRef Opcode) { return Opcode.starts_with("ADD"); }
+
+/// Whether an instruction can be encoded with a high byte as its source.
+inline bool readsHighBytes(llvm::StringRef Opcode) { return Opcode.ends_with("_NOREX"); }
+
+/// The instruction that writes a low part and keeps the rest of the register, and whose result is
+/// usually inserted into a register cleared just before.
+constexpr llvm::StringLiteral LowPartWriter = "SETCCr";
+
+} // namespace chordal::x86

@@ -1,0 +1,48 @@
+//! Writes a module's functions as one `.ra` file, whole or not at all, and over no other file.
+
+use std::borrow::Cow;
+use std::fs;
+use std::io::{ErrorKind, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use chordal::{Function, Target};
+use chordal_text::{Names, write_named_module};
+
+#[derive(Default)]
+pub struct Dump {
+    functions: Vec<(Function, Names<'static>)>,
+}
+
+impl Dump {
+    pub fn add<'a>(&mut self, function: &Function, mnemonics: impl Iterator<Item = Cow<'a, str>>) {
+        let mnemonics = mnemonics.map(|name| name.into_owned().into()).collect();
+        self.functions.push((function.clone(), Names { mnemonics, ..Names::default() }));
+    }
+
+    /// The module `src/a.c` goes to `a.ra`, or if that exists to `a-2.ra`, and so on.
+    pub fn write(&self, target: &Target, directory: &Path, module: &Path) -> Result<()> {
+        let text = write_named_module(target, self.functions.iter().map(|(f, names)| (f, names)));
+        write_new(directory, module, &text)
+            .with_context(|| format!("cannot write a dump to {}", directory.display()))
+    }
+}
+
+fn write_new(directory: &Path, module: &Path, text: &str) -> std::io::Result<()> {
+    fs::create_dir_all(directory)?;
+    let readable = fs::Permissions::from_mode(0o666);
+    let mut file = tempfile::Builder::new().permissions(readable).tempfile_in(directory)?;
+    file.write_all(text.as_bytes())?;
+    let mut count = 1;
+    loop {
+        let mut name = module.file_stem().unwrap_or("module".as_ref()).to_owned();
+        name.push(if count == 1 { ".ra".into() } else { format!("-{count}.ra") });
+        match file.persist_noclobber(directory.join(name)) {
+            Ok(_) => return Ok(()),
+            Err(taken) if taken.error.kind() == ErrorKind::AlreadyExists => file = taken.file,
+            Err(failed) => return Err(failed.error),
+        }
+        count += 1;
+    }
+}

@@ -1,0 +1,100 @@
+//! The library's state for one module.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::Path;
+
+use chordal::{
+    Allocator, Costs, Function, Inst, Options, RegClass, RegSet, Register, Set, Site, Target,
+    TargetError,
+};
+
+use crate::bridge::{Input, Output, OutputBuffers};
+use crate::dump::Dump;
+
+/// Why a function has no allocation. The glue adds the function's name.
+pub struct Fault {
+    pub message: String,
+    pub at: Option<Inst>,
+}
+
+impl Fault {
+    fn internal(cause: impl std::fmt::Display) -> Self {
+        Self { message: format!("internal error: {cause}"), at: None }
+    }
+}
+
+impl From<chordal::Error> for Fault {
+    fn from(error: chordal::Error) -> Self {
+        let at = match error.site {
+            Site::Inst(inst) | Site::Operand(inst, _) => Some(inst),
+            _ => None,
+        };
+        Self { message: error.problem.to_string(), at }
+    }
+}
+
+#[derive(Default)]
+pub struct Engine {
+    name: String,
+    check: bool,
+    pub registers: Vec<Register>,
+    pub classes: Vec<RegClass>,
+    /// Made from the fields above when the first set is added.
+    target: Option<Result<Target, TargetError>>,
+    allocator: Allocator,
+    function: Function,
+    output: OutputBuffers,
+    dump: Dump,
+    /// The text of the last failure, which the glue borrows.
+    pub message: String,
+}
+
+impl Engine {
+    pub fn new(name: String, check: bool) -> Self {
+        Self { name, check, ..Self::default() }
+    }
+
+    /// A fault is kept for [`allocate`](Self::allocate) to report.
+    pub fn add_set(&mut self, set: RegSet) -> Set {
+        let target = self.target.get_or_insert_with(|| {
+            let registers = std::mem::take(&mut self.registers);
+            let classes = std::mem::take(&mut self.classes);
+            Target::new(self.name.clone(), registers, classes, Costs::default())
+        });
+        let added = target.as_mut().map_err(|error| error.clone()).and_then(|t| t.add_set(set));
+        added.unwrap_or_else(|error| {
+            *target = Err(error);
+            Set::EMPTY
+        })
+    }
+
+    pub fn allocate(&mut self, input: &Input) -> Result<Output, Fault> {
+        catch_unwind(AssertUnwindSafe(|| self.allocate_or_panic(input))).unwrap_or_else(|panic| {
+            self.allocator = Allocator::default();
+            let text = panic.downcast_ref::<String>().map(String::as_str);
+            Err(Fault::internal(text.or(panic.downcast_ref().copied()).unwrap_or("a panic")))
+        })
+    }
+
+    fn allocate_or_panic(&mut self, input: &Input) -> Result<Output, Fault> {
+        let target = self.target.as_ref().expect("the glue adds sets before any function");
+        let target = target.as_ref().map_err(Fault::internal)?;
+        input.build(&mut self.function);
+        if !input.mnemonics.is_empty() {
+            self.dump.add(&self.function, input.mnemonics.iter().map(|name| name.to_str()));
+        }
+        self.allocator.options = Options { live_ins: true };
+        let allocation = self.allocator.allocate(target, &self.function)?;
+        if self.check {
+            chordal_check::check(target, &self.function, allocation).map_err(Fault::internal)?;
+        }
+        Ok(self.output.fill(allocation))
+    }
+
+    pub fn write_dump(&self, directory: &Path, module: &Path) -> anyhow::Result<()> {
+        match &self.target {
+            Some(Ok(target)) => self.dump.write(target, directory, module),
+            _ => Ok(()),
+        }
+    }
+}

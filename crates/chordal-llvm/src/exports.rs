@@ -1,0 +1,108 @@
+//! The functions that LLVM and the glue call. `glue/Bridge.h` declares the glue's.
+
+use std::ffi::{OsStr, c_char, c_void};
+use std::mem::MaybeUninit;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+use chordal::{Reg, RegClass, RegSet, Register, Set};
+
+use crate::bridge::{Failure, Input, NO_INDEX, Output, Part, Slice, SlotShape, Text};
+use crate::engine::{Engine, Fault};
+
+/// LLVM's `PassPluginLibraryInfo`.
+#[repr(C)]
+struct PluginInfo {
+    api_version: u32,
+    name: *const c_char,
+    version: *const c_char,
+    register_pass_builder_callbacks: extern "C" fn(*mut c_void),
+    pre_code_gen_callback: *const c_void,
+}
+
+/// Lets `-fpass-plugin` and `--load-pass-plugin` accept the library. Loading it has done the rest.
+#[unsafe(export_name = "llvmGetPassPluginInfo")]
+extern "C" fn plugin_info() -> PluginInfo {
+    extern "C" fn add_no_ir_passes(_: *mut c_void) {}
+    PluginInfo {
+        api_version: 2,
+        name: c"chordal".as_ptr(),
+        version: concat!(env!("CARGO_PKG_VERSION"), "\0").as_ptr().cast(),
+        register_pass_builder_callbacks: add_no_ir_passes,
+        pre_code_gen_callback: std::ptr::null(),
+    }
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn chordal_engine_new(target_name: Text, check: bool) -> Box<Engine> {
+    Box::new(Engine::new(target_name.to_str().into(), check))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn chordal_engine_free(_: Box<Engine>) {}
+
+#[unsafe(no_mangle)]
+extern "C" fn chordal_add_register(
+    engine: &mut Engine,
+    name: Text,
+    units: Slice<u32>,
+    parts: Slice<Part>,
+) {
+    let parts = parts.iter().map(|&Part { reg, offset }| chordal::Part { reg, offset }).collect();
+    engine.registers.push(Register { name: name.to_str().into(), units: units.to_vec(), parts });
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn chordal_add_class(
+    engine: &mut Engine,
+    name: Text,
+    regs: Slice<Reg>,
+    slot: SlotShape,
+) {
+    let (name, regs, SlotShape { size, align }) = (name.to_str().into(), regs.to_vec(), slot);
+    engine.classes.push(RegClass { name, regs, size, align, uncopyable: false });
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn chordal_add_set(
+    engine: &mut Engine,
+    name: Text,
+    regs: Slice<Reg>,
+    except: Slice<Reg>,
+) -> Set {
+    engine.add_set(RegSet {
+        name: name.to_str().into(),
+        regs: regs.to_vec(),
+        except: except.to_vec(),
+    })
+}
+
+fn report(engine: &mut Engine, fault: Fault, failure: &mut MaybeUninit<Failure>) {
+    engine.message = fault.message;
+    let at = fault.at.map_or(NO_INDEX, |inst| inst.0);
+    failure.write(Failure { message: engine.message.as_bytes().into(), at });
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn chordal_allocate(
+    engine: &mut Engine,
+    input: &Input,
+    output: &mut MaybeUninit<Output>,
+    failure: &mut MaybeUninit<Failure>,
+) -> bool {
+    let result = engine.allocate(input).map(|allocation| output.write(allocation));
+    result.map_err(|fault| report(engine, fault, failure)).is_ok()
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn chordal_write_dump(
+    engine: &mut Engine,
+    directory: Text,
+    module: Text,
+    failure: &mut MaybeUninit<Failure>,
+) -> bool {
+    let [directory, module] = [&directory, &module].map(|text| Path::new(OsStr::from_bytes(text)));
+    let result = engine.write_dump(directory, module);
+    let fault = |error| Fault { message: format!("{error:#}"), at: None };
+    result.map_err(|error| report(engine, fault(error), failure)).is_ok()
+}
