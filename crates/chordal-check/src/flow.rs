@@ -76,7 +76,8 @@ impl Run<'_> {
                 let mut state = heads[block.index()].clone().unwrap_or_default();
                 self.block(block, &mut state)?;
                 for edge in function.edges(block) {
-                    let (to, arriving) = (function.successor(edge).block, self.edge(edge, &state));
+                    let (to, arriving) =
+                        (function.successor(edge).block, self.edge(block, edge, &state));
                     stale[to.index()] |= match &mut heads[to.index()] {
                         Some(known) => known.meet(&arriving),
                         unknown => unknown.replace(arriving).is_none(),
@@ -101,7 +102,7 @@ impl Run<'_> {
         Ok(())
     }
 
-    fn edge(&mut self, edge: Edge, leaving: &State) -> State {
+    fn edge(&mut self, from: Block, edge: Edge, leaving: &State) -> State {
         let Subject { function, allocation, values, registers, .. } = self.subject;
         let (to, point) = (function.successor(edge), Point::Edge(edge));
         let args = function.args(edge).iter().map(|&arg| values.source(arg));
@@ -116,7 +117,21 @@ impl Run<'_> {
             self.enter(point, &mut state);
             self.edits(point, &mut state);
         }
-        state.renamed(&self.live[to.block.index()], &params)
+        let mut state = state.renamed(&self.live[to.block.index()], &params);
+        let terminator = Inst::new(function.insts(from).indices().end - 1);
+        self.return_twice(terminator, &mut state, || function.params(to.block).to_vec());
+        state
+    }
+
+    /// If `inst` returns twice, empties the slots that something else is stored in. A slot that only
+    /// carries an argument over the call's own edges is exempt: those names are `passing`.
+    fn return_twice(&self, inst: Inst, state: &mut State, passing: impl Fn() -> Vec<Value>) {
+        if let Some(owners) = &self.owners
+            && self.subject.function.instruction(inst).kind == Kind::CallTwice
+        {
+            let passing = passing();
+            state.retain_slots(|slot, name| owners.owns(name, slot) || passing.contains(&name));
+        }
     }
 
     /// Empties the registers that are not listed as live into the block that starts at `point`.
@@ -199,9 +214,7 @@ impl Run<'_> {
             return Ok(());
         }
         state.destroy(registers.covered(instruction.clobbers));
-        if let (Kind::CallTwice, Some(owners)) = (instruction.kind, &self.owners) {
-            state.retain_slots(|slot, name| owners.owns(name, slot));
-        }
+        self.return_twice(inst, state, || self.subject.arguments(inst));
         for position in (0..operands.len()).filter(|&position| operands[position].role.is_def()) {
             let writer = Writer::Operand(inst, position);
             self.write(writer, places[position], &[result(position)], state);

@@ -127,20 +127,20 @@ impl Emitted<'_> {
     }
 
     /// The host's data is in place when this instruction ends, so even a result that nothing reads
-    /// must keep clear of what the next one pins.
+    /// must keep clear of what the next one pins. An early result would also destroy this one's.
     fn pins(&self, at: usize) -> Result<(), Fault> {
         if !self.is_free_def(at) {
             return Ok(());
         }
-        let Subject { function, graph, registers, .. } = self.subject;
+        let Subject { graph, registers, .. } = self.subject;
         let is_clear = |point| !registers.covers(self.subject.pinned(point), self.places[at]);
-        let block = graph.block_of(self.inst);
-        let holds = if function.insts(block).next_back() == Some(self.inst) {
-            function.edges(block).map(Point::Edge).all(is_clear)
-        } else {
-            is_clear(Point::Before(Inst::new(self.inst.index() + 1)))
+        let is_early = self.operands[at].role == Role::EarlyDef;
+        require(!is_early || is_clear(Point::Before(self.inst)), Fault::Pinned)?;
+        let holds = match self.subject.exits(self.inst) {
+            Some(edges) => edges.map(Point::Edge).all(is_clear),
+            None => is_clear(Point::Before(Inst::new(self.inst.index() + 1))),
         };
-        require(holds || !graph.is_reachable(block), Fault::Pinned)
+        require(holds || !graph.is_reachable(graph.block_of(self.inst)), Fault::Pinned)
     }
 
     /// Whether writing the definition `def` destroys the operand `at` while that is needed.

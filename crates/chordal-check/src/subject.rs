@@ -1,8 +1,11 @@
 //! A function and its allocation, both known to be well formed, with the look-ups that rules share.
 
+use alloc::vec::Vec;
 use core::ops::Range;
 
-use chordal::{Allocation, Class, Function, Id, Inst, Place, Point, Reg, Set, Slot, Target, Value};
+use chordal::{
+    Allocation, Class, Edge, Function, Id, Ids, Inst, Place, Point, Reg, Set, Slot, Target, Value,
+};
 
 use crate::graph::{Graph, head};
 use crate::registers::Registers;
@@ -52,6 +55,18 @@ impl<'a> Subject<'a> {
             Point::Edge(edge) => head(self.function, self.function.successor(edge).block),
         };
         self.function.instruction(next).pinned
+    }
+
+    /// The edges that leave from `inst`, if it is a terminator.
+    pub fn exits(&self, inst: Inst) -> Option<Ids<Edge>> {
+        let block = self.graph.block_of(inst);
+        (self.function.insts(block).next_back() == Some(inst)).then(|| self.function.edges(block))
+    }
+
+    /// The names that the edges out of `inst` pass on.
+    pub fn arguments(&self, inst: Inst) -> Vec<Value> {
+        let args = self.exits(inst).into_iter().flatten().flat_map(|edge| self.function.args(edge));
+        args.map(|&arg| self.values.source(arg).name).collect()
     }
 
     pub fn is_member(&self, reg: Reg, class: Class) -> bool {

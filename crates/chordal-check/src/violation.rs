@@ -1,5 +1,6 @@
 //! Why an allocation is rejected.
 
+use alloc::format;
 use alloc::string::{String, ToString};
 use core::fmt;
 
@@ -130,7 +131,7 @@ impl Finding {
         let Self { fault, site, edit, value, place } = self;
         let place = match place {
             Place::None => None,
-            Place::Slot(slot) => Some(slot.to_string()),
+            Place::Slot(slot) => Some(format!("[{}]", slot.0)),
             Place::Reg(reg) => {
                 let register = target.registers().get(reg.index());
                 Some(register.map_or_else(|| reg.to_string(), |register| register.name.clone()))

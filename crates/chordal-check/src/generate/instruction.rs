@@ -143,7 +143,8 @@ impl Draft<'_> {
         let covers = |set| self.machine.covers(set, reg);
         let Instruction { clobbers, pinned, .. } = self.instruction;
         let is_barred = if role.is_def() {
-            self.pinned_next.iter().any(|&set| covers(set)) || (covers(clobbers) && !is_fixed)
+            let must_be_fixed = covers(clobbers) || (role == Role::EarlyDef && covers(pinned));
+            self.pinned_next.iter().any(|&set| covers(set)) || (must_be_fixed && !is_fixed)
         } else {
             covers(pinned) || (role == Role::LateUse && covers(clobbers))
         };

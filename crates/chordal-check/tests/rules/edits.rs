@@ -76,6 +76,9 @@ fn pins() {
         end",
     );
     case.rejects(&[("x2", "x0")], Fault::Pinned);
+    case.accepts(&[("(fixed x0)", "")]);
+    case.accepts(&[("(fixed x0)", "(early, fixed x0)")]);
+    case.rejects(&[("(fixed x0)", "(early)")], Fault::Pinned);
     case.rejects(&[("%a:X@x1", "%a:X@x1, %dead:W@w0")], Fault::Pinned);
     case.rejects(&[("%a:X@x1", "%a:X(fixed x0)@x0"), ("move x1", "move x0")], Fault::WrongValue);
     case.rejects(&[("x1:X = move x2", "x3:X = move x2")], Fault::Pinned);

@@ -209,6 +209,22 @@ fn a_slot_that_crosses_setjmp_is_never_reused() {
 }
 
 #[test]
+fn a_shared_slot_may_pass_an_argument_of_setjmp_itself() {
+    let case = Case::new(
+        "function f
+        .slot [0] {size 8}
+        entry:
+            %a:X(stack)@[0] = args
+            setjmp {call_twice} -> next(%a) {unsplittable}
+        next(%p:X):
+            %b:X(stack)@[0] = ret %p(stack)@[0]
+        end",
+    );
+    case.rejects(&[("ret %p", "ret %a")], Fault::SlotReused);
+    case.rejects(&[("{call_twice}", "{call_twice}\njump")], Fault::SlotReused);
+}
+
+#[test]
 fn live_ins() {
     let case = Case::new(
         "function f
