@@ -51,8 +51,10 @@ fn main() -> io::Result<ExitCode> {
             failure(&mut allocator, seed, &target, &function)
         });
         if let Some(failure) = outcome {
+            if failure.kind.starts_with("panic") {
+                allocator = Allocator::default();
+            }
             kinds.entry(failure.kind).or_default().push((size, seed));
-            allocator = Allocator::default();
         }
     }
 

@@ -2,13 +2,14 @@
 //!
 //! The second return may come from anywhere, with the slots as they are then. So a value is safe
 //! only in a slot that the whole function writes nothing else to. A parameter has no store of its
-//! own, and the stores of its arguments count as its own.
+//! own, so the stores of its arguments count as its own. So do those of the use that a definition in
+//! a slot is tied to.
 
 use alloc::collections::{BTreeMap, BTreeSet};
 use alloc::vec;
 use alloc::vec::Vec;
 
-use chordal::{Id, Inst, Kind, Slot, Value};
+use chordal::{Constraint, Id, Inst, Kind, Place, Slot, Value};
 
 use crate::subject::Subject;
 
@@ -48,15 +49,22 @@ impl Owners {
             .copied()
             .collect();
 
+        let ties = ties_in_slots(subject);
         let mut owners = BTreeMap::<Slot, BTreeSet<Value>>::new();
         for ((slot, _), names) in stores {
-            let mut served: BTreeSet<Value> = BTreeSet::new();
+            let mut served = BTreeSet::new();
             if names.is_empty() {
                 served.extend(&unset);
             }
-            for name in names.into_iter().map(origin) {
-                served.insert(name);
-                served.extend(&receivers[name.index()]);
+            let mut pending: Vec<Value> = names.into_iter().map(origin).collect();
+            let mut seen = BTreeSet::new();
+            while let Some(name) = pending.pop() {
+                for &value in receivers[name.index()].iter().chain([&name]) {
+                    served.insert(value);
+                    let updates =
+                        ties.iter().filter(|&&(at, old, _)| (at, origin(old)) == (slot, value));
+                    pending.extend(updates.map(|&(.., new)| new).filter(|&new| seen.insert(new)));
+                }
             }
             owners
                 .entry(slot)
@@ -69,6 +77,21 @@ impl Owners {
     pub fn owns(&self, name: Value, slot: Slot) -> bool {
         self.owners.get(&slot).is_some_and(|owners| owners.contains(&self.origins[name.index()]))
     }
+}
+
+/// Each slot that an instruction updates in place, with the old value and the new.
+fn ties_in_slots(subject: &Subject) -> Vec<(Slot, Value, Value)> {
+    let mut ties = Vec::new();
+    for inst in subject.function.all_insts() {
+        let placed = || subject.function.operands(inst).iter().zip(subject.places(inst));
+        for (new, &place) in placed() {
+            if let (Constraint::Tied(_), Place::Slot(slot)) = (new.constraint, place) {
+                let olds = placed().filter(|&(old, &at)| at == place && !old.role.is_def());
+                ties.extend(olds.map(|(old, _)| (slot, old.value, new.value)));
+            }
+        }
+    }
+    ties
 }
 
 fn params_with_args(subject: &Subject) -> Vec<(Value, Vec<Value>)> {

@@ -225,6 +225,21 @@ fn a_shared_slot_may_pass_an_argument_of_setjmp_itself() {
 }
 
 #[test]
+fn a_value_may_cross_setjmp_in_the_slot_where_it_was_made() {
+    let case = Case::new(
+        "function f
+        .slot [0] {size 8}
+        %a:X(stack)@[0] = args
+        %b:X(tied %a)@[0] = add %a(fold)@[0]
+        setjmp {call_twice}
+        ret %b(fold)@[0]
+        end",
+    );
+    case.rejects(&[("(tied %a)", "(stack)")], Fault::SlotReused);
+    case.rejects(&[("ret", "%c:X(tied %b)@[0] = ret")], Fault::SlotReused);
+}
+
+#[test]
 fn live_ins() {
     let case = Case::new(
         "function f
