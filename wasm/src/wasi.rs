@@ -9,6 +9,7 @@ use wasmtime::{Caller, Engine, Extern, Linker, Module, Result, Store, bail};
 
 const WASI: &str = "wasi_snapshot_preview1";
 const SUCCESS: u32 = 0;
+const BAD_DESCRIPTOR: u32 = 8;
 const NOT_SUPPORTED: u32 = 58;
 
 /// The running program. Its state is its arguments, each ended by a zero byte.
@@ -24,6 +25,7 @@ pub fn run(path: &Path, args: Vec<String>) -> Result<()> {
     linker.func_wrap(WASI, "args_get", args_get)?;
     linker.func_wrap(WASI, "fd_write", fd_write)?;
     linker.func_wrap(WASI, "fd_fdstat_get", |_: u32, _: u32| NOT_SUPPORTED)?;
+    linker.func_wrap(WASI, "fd_prestat_get", |_: u32, _: u32| BAD_DESCRIPTOR)?;
     linker.func_wrap(WASI, "proc_exit", |code: i32| -> () { std::process::exit(code) })?;
     linker.define_unknown_imports_as_traps(&module)?;
 
