@@ -46,8 +46,8 @@ impl Check {
     }
 }
 
-/// A build of the harness.
-pub struct Harness(PathBuf);
+/// The executable of one build of the harness.
+pub struct Harness(pub PathBuf);
 
 impl Harness {
     /// Builds it with chordal, and with these features.
@@ -60,11 +60,6 @@ impl Harness {
     pub fn stock() -> Result<Self> {
         cargo("build", "wasm/stock")?.run()?;
         Ok(Self(target()?.join("release/wasm-harness-stock")))
-    }
-
-    /// The executable.
-    pub fn path(&self) -> &Path {
-        &self.0
     }
 
     /// A command that compiles `module`, whatever chordal's variables are set to outside.

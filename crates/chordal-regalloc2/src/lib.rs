@@ -30,7 +30,7 @@ use alloc::vec::Vec;
 pub use interface::*;
 
 /// Only this package has it. Cargo merely warns of a patch that it does not use, so a client can
-/// write `use regalloc2::CHORDAL as _;` to make that an error.
+/// write `const _: () = regalloc2::CHORDAL;` to make that an error.
 pub const CHORDAL: () = ();
 
 /// Buffers to reuse from one function to the next, which saves time and changes no result.

@@ -31,6 +31,9 @@ pub struct Bench {
     corpus: Corpus,
     #[command(flatten)]
     method: super::Method,
+    /// A patched harness to measure instead of a fresh build.
+    #[arg(long, value_name = "FILE")]
+    harness: Option<PathBuf>,
 }
 
 impl Bench {
@@ -38,7 +41,11 @@ impl Bench {
     pub fn run(&self) -> Result<()> {
         let (programs, method) = (self.selection.programs(), &self.method);
         let modules = self.corpus.modules(&programs, Build::Wasm)?;
-        let (stock, patched) = (&Harness::stock()?, &Harness::patched("")?);
+        let stock = &Harness::stock()?;
+        let patched = &match &self.harness {
+            Some(path) => Harness(std::path::absolute(path)?),
+            None => Harness::patched("")?,
+        };
         let folder = workspace::target()?.join("bench-wasm");
         let jobs = programs.iter().zip(modules).map(|(program, module)| {
             let name = program.name;
@@ -135,7 +142,7 @@ impl Job<'_> {
     fn time_code(&self, runs: u32, scale: u32) -> Result<[f64; 3]> {
         eprintln!("timing {}", self.name);
         let finished = in_turn(runs, |side| {
-            let mut command = Command::new(self.stock.path());
+            let mut command = Command::new(&self.stock.0);
             command.arg("run").arg(self.path(side, "cwasm")).arg(scale.to_string()).capture()
         })?;
         for (side, runs) in finished.iter().enumerate() {
@@ -162,9 +169,9 @@ impl Job<'_> {
         let [compiled, profile, output] =
             ["counted", "cachegrind", "out"].map(|it| self.path(side, it));
         let code_bytes = self.compile(side, "counted", level)?.code_bytes;
-        files::cached(&profile, files::digest([&compiled, self.stock.path()])?, |draft| {
+        files::cached(&profile, files::digest([&compiled, &self.stock.0])?, |draft| {
             let mut valgrind = super::counts::cachegrind(draft)?;
-            let finished = valgrind.arg(self.stock.path()).arg("run").arg(&compiled).capture()?;
+            let finished = valgrind.arg(&self.stock.0).arg("run").arg(&compiled).capture()?;
             files::write(&output, &finished.stdout)
         })?;
         let [instructions, reads, writes] = totals(&profile, ["Ir", "Dr", "Dw"])?;

@@ -40,3 +40,6 @@ fn index_sets() {
     b.set(3, false);
     assert!(a.get(3) && b.iter().eq([1 << 20]));
 }
+
+/// Wasmtime passes contexts between its threads, and a `Cell` in the allocator would break that.
+const _: fn(&Ctx) -> &(dyn Send + Sync) = |ctx| ctx;
