@@ -10,7 +10,7 @@ use crate::OperandConstraint::{Any, FixedReg, Limit, Reg, Reuse, Stack};
 use crate::OperandKind::{Def, Use};
 use crate::OperandPos::{Early, Late};
 use crate::machine::Machine;
-use crate::{Inst, Operand, OperandConstraint, PReg, PRegSet, RegAllocError};
+use crate::{Inst, Operand, OperandConstraint, PReg, PRegSet, RegAllocError, VReg};
 
 /// Whether these operands can do without a [`Rewrite`], as nearly all can.
 #[inline]
@@ -23,7 +23,9 @@ pub fn is_usual(operands: &[Operand], has_clobbers: bool, machine: &Machine) -> 
                 machine.reg(reg).is_some() != operand.as_fixed_nonallocatable().is_some()
             }
             Reuse(position) => {
-                let is_plain = |&input: &Operand| input == Operand::reg_use(input.vreg());
+                let is_plain = |&input: &Operand| {
+                    input == Operand::reg_use(VReg::new(input.vreg().vreg(), operand.class()))
+                };
                 operand.kind() == Def
                     && !has_clobbers
                     && operands.get(position).is_some_and(is_plain)

@@ -116,7 +116,8 @@ fn generate(seed: u64) -> Program {
     for vreg in known {
         let from = random.usize(..program.insts.len());
         let to = random.usize(from..=program.insts.len());
-        program.labels.push((vreg, Inst::new(from), Inst::new(to), random.u32(..8)));
+        let label = 2 * random.u32(..4) + vreg.class() as u32;
+        program.labels.push((vreg, Inst::new(from), Inst::new(to), label));
     }
     program
 }
