@@ -9,21 +9,21 @@ using namespace llvm;
 
 namespace chordal {
 
-ValueId InstructionReader::valueIn(ClassId Class, Source From) {
-  if (From.IsUndef) {
+ValueId InstructionReader::valueIn(ClassId Class, const MachineOperand &From) {
+  if (From.isUndef()) {
     ValueId Undefined = newValue(Class);
     Inst I;
     I.What = Kind::Undef;
     add(I, {Origin::Marker}, Operand{Undefined, Role::Def, Constraint::Own});
     return Undefined;
   }
-  ValueId Whole = value(From.Reg);
-  if (!From.Part && T.Classes[Whole] == Class)
+  ValueId Whole = value(From.getReg());
+  if (!From.getSubReg() && T.Classes[Whole] == Class)
     return Whole;
   ValueId Converted = newValue(Class);
-  if (!isLow(From.Part))
+  if (!isLow(From.getSubReg()))
     refuse("a high sub-register as a tied or phi operand");
-  addCopy(Converted, 0, Whole, From.Part);
+  addCopy(Converted, 0, Whole, From.getSubReg());
   return Converted;
 }
 
@@ -130,7 +130,7 @@ bool InstructionReader::readLowPartWriter(MachineInstr &MI) {
   uint16_t Index = Insert.getOperand(3).getImm();
   ValueId Result = value(Whole);
   ValueId Rest = valueIn(T.Classes[Result], Insert.getOperand(1));
-  erase(Insert, std::next(Insert.getIterator()));
+  erase(Insert);
   Def.setSubReg(Index);
   Operands = {{Result, Role::Def, Constraint::Tied, 1},
               {Rest, Role::Use, Constraint::Class, classOf(Whole)}};
@@ -144,14 +144,15 @@ bool InstructionReader::readLowPartWriter(MachineInstr &MI) {
 /// Lets the users of a copy of a high part read that part themselves, if they all can.
 bool InstructionReader::forwardHighPart(MachineInstr &MI) {
   Register To = MI.getOperand(0).getReg();
-  Source From = MI.getOperand(1);
+  const MachineOperand &From = MI.getOperand(1);
   auto CanRead = [&](const MachineInstr &User) {
     return User.getParent() == Current && x86::readsHighBytes(TII.getName(User.getOpcode()));
   };
-  if (!To.isVirtual() || From.IsUndef || !all_of(MRI.use_nodbg_instructions(To), CanRead))
+  if (!To.isVirtual() || T.Values[To.virtRegIndex()] != NoIndex || From.isUndef() ||
+      !all_of(MRI.use_nodbg_instructions(To), CanRead))
     return false;
   for (MachineOperand &Use : make_early_inc_range(MRI.use_operands(To)))
-    Use.substVirtReg(From.Reg, From.Part, TRI);
+    Use.substVirtReg(From.getReg(), From.getSubReg(), TRI);
   return true;
 }
 

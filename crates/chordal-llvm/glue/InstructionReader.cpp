@@ -66,7 +66,7 @@ InstructionReader::Iterator InstructionReader::read(MachineInstr &MI) {
   case TargetOpcode::INSERT_SUBREG:
     if (!readCopy(MI))
       break;
-    return erase(MI, std::next(Here));
+    return erase(MI);
   case TargetOpcode::INLINEASM:
     copyTiedInputs(MI);
     break;
@@ -326,11 +326,15 @@ void InstructionReader::addGathered(Inst I, Origin O) {
   IsSimple = true;
 }
 
-InstructionReader::Iterator InstructionReader::erase(MachineInstr &MI, Iterator Where) {
+void InstructionReader::keepDebugNumber(MachineInstr &MI, Iterator Where) {
   if (unsigned Number = MI.peekDebugInstrNum())
     BuildMI(*MI.getParent(), Where, DebugLoc(), TII.get(TargetOpcode::DBG_PHI))
         .addReg(MI.getOperand(0).getReg(), RegState::Debug)
         .addImm(Number);
+}
+
+InstructionReader::Iterator InstructionReader::erase(MachineInstr &MI) {
+  keepDebugNumber(MI, std::next(MI.getIterator()));
   return MI.getParent()->erase(MI.getIterator());
 }
 

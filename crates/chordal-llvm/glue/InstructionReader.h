@@ -10,17 +10,6 @@
 
 namespace chordal {
 
-/// A register, or a part of one, as a copy or a phi reads it.
-struct Source {
-  llvm::Register Reg;
-  uint16_t Part = 0;
-  bool IsUndef = false;
-
-  Source() = default;
-  Source(const llvm::MachineOperand &MO)
-      : Reg(MO.getReg()), Part(MO.getSubReg()), IsUndef(MO.isUndef()) {}
-};
-
 class InstructionReader {
 public:
   using Iterator = llvm::MachineBasicBlock::iterator;
@@ -51,12 +40,13 @@ public:
     return V;
   }
 
-  /// A virtual source as a value of exactly this class, through an extra instruction if need be.
-  ValueId valueIn(ClassId Class, Source From);
+  /// What a virtual use reads, as a value of exactly this class, through an extra instruction if
+  /// need be.
+  ValueId valueIn(ClassId Class, const llvm::MachineOperand &From);
 
-  /// Erases an instruction that defines only its first operand. If debug info refers to the
-  /// instruction, it then refers to that register at `Where`. Returns the next instruction.
-  Iterator erase(llvm::MachineInstr &MI, Iterator Where);
+  /// Prepares to erase an instruction that defines only its first operand. If debug info refers to
+  /// the instruction, it then refers to that register at `Where`.
+  void keepDebugNumber(llvm::MachineInstr &MI, Iterator Where);
 
   void refuse(const llvm::Twine &Feature);
 
@@ -90,6 +80,7 @@ private:
   }
   /// Whether a physical register is one that values compete for.
   bool isAllocatable(llvm::MCRegister Reg) const { return File[Reg].Cover && !MRI.isReserved(Reg); }
+  Iterator erase(llvm::MachineInstr &MI);
   void addOrdinary(llvm::MachineInstr &MI);
   void gather(llvm::MachineInstr &MI);
   void gatherVirtual(llvm::MachineInstr &MI, llvm::MachineOperand &MO);

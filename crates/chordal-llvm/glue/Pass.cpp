@@ -41,7 +41,8 @@ std::vector<Text> mnemonics(const MachineFunction &MF, const Translation &T) {
 
 /// Reports an error, and leaves a function that the later passes can get through, so that the
 /// errors of other functions are reported too.
-void fail(MachineFunction &MF, const MachineInstr *At, const Twine &Message) {
+void fail(MachineFunction &MF, const Analyses &Known, const MachineInstr *At,
+          const Twine &Message) {
   if (At && At->isInlineAsm())
     At->emitInlineAsmError("chordal: " + Message + " in function '" + MF.getName() + "'");
   else
@@ -54,6 +55,13 @@ void fail(MachineFunction &MF, const MachineInstr *At, const Twine &Message) {
       MBB.removeSuccessor(MBB.succ_begin());
   }
   MF.getProperties().setFailedRegAlloc();
+  if (Known.Dominators)
+    Known.Dominators->recalculate(MF);
+  if (Known.Loops) {
+    MachineDominatorTree Tree(MF);
+    Known.Loops->calculate(Tree);
+    Known.Frequencies->calculate(MF, *Known.Probabilities, *Known.Loops);
+  }
 }
 
 class AllocationPass : public MachineFunctionPass {
@@ -122,7 +130,7 @@ private:
     translate(MF, *File, Forms, Known, T);
     Forms.leave();
     if (!T.Unsupported.empty())
-      return fail(MF, nullptr, "no support for " + T.Unsupported);
+      return fail(MF, Known, nullptr, "no support for " + T.Unsupported);
 
     std::vector<Text> Mnemonics;
     if (!DumpDirectory.empty())
@@ -133,10 +141,10 @@ private:
     Output Allocation;
     Failure Why;
     if (!chordal_allocate(Library.get(), &Function, &Allocation, &Why))
-      return fail(MF, Why.At == NoIndex ? nullptr : T.Origins[Why.At].MI, str(Why.Message));
+      return fail(MF, Known, Why.At == NoIndex ? nullptr : T.Origins[Why.At].MI, str(Why.Message));
 
     if (const MachineInstr *Refused = rewrite(MF, *File, Known, T, Allocation))
-      fail(MF, Refused,
+      fail(MF, Known, Refused,
            "internal error: LLVM refused another form of " +
                MF.getSubtarget().getInstrInfo()->getName(Refused->getOpcode()));
   }

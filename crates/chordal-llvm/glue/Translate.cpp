@@ -63,10 +63,13 @@ public:
       Info.First = NumBlocks;
       Info.Call = leavingCall(MBB);
       NumBlocks += Info.Call ? 2 : 1;
-      takePhis(MBB);
+      sortPhis(MBB);
     }
     for (MachineBasicBlock &MBB : MF)
       readBlock(MBB);
+    // Until now the reader could need to know all the users of a register.
+    for (MachineInstr *Phi : Phis)
+      Phi->eraseFromParent();
   }
 
 private:
@@ -92,12 +95,14 @@ private:
   BlockInfo &info(const MachineBasicBlock &MBB) { return Infos[MBB.getNumber()]; }
 
   /// Sorts the phis' operands by predecessor, so that no edge has to search for its own.
-  void takePhis(MachineBasicBlock &MBB) {
+  void sortPhis(MachineBasicBlock &MBB) {
     BlockInfo &Info = info(MBB);
     Info.ParamsBegin = T.Params.size();
     auto Rest = MBB.begin();
-    for (; Rest != MBB.end() && Rest->isPHI(); ++Rest)
+    for (; Rest != MBB.end() && Rest->isPHI(); ++Rest) {
       T.Params.push_back(Reader.value(Rest->getOperand(0).getReg()));
+      Phis.push_back(&*Rest);
+    }
     Info.ParamsEnd = T.Params.size();
     uint32_t NumPhis = Info.ParamsEnd - Info.ParamsBegin;
     if (!NumPhis)
@@ -109,12 +114,12 @@ private:
       Sources.resize(Sources.size() + NumPhis);
     }
     for (uint32_t Column = 0; Column < NumPhis; ++Column) {
-      MachineInstr &Phi = MBB.front();
+      MachineInstr &Phi = *Phis[Info.ParamsBegin + Column];
       for (unsigned I = 1; I < Phi.getNumOperands(); I += 2) {
         const Row &R = Rows[info(*Phi.getOperand(I + 1).getMBB()).LastRow];
-        Sources[R.Begin + Column] = Phi.getOperand(I);
+        Sources[R.Begin + Column] = &Phi.getOperand(I);
       }
-      Reader.erase(Phi, Rest);
+      Reader.keepDebugNumber(Phi, Rest);
     }
   }
 
@@ -126,7 +131,8 @@ private:
     Reader.enter(MBB);
 
     MachineInstr *Call = Info.Call;
-    for (auto It = MBB.begin(); It != MBB.end() && !It->getDesc().isTerminator();) {
+    auto It = std::next(MBB.begin(), Info.ParamsEnd - Info.ParamsBegin);
+    while (It != MBB.end() && !It->getDesc().isTerminator()) {
       if (&*It != Call) {
         It = Reader.read(*It);
         continue;
@@ -165,7 +171,7 @@ private:
       const BlockInfo &Info = info(To);
       for (uint32_t P = Info.ParamsBegin; P < Info.ParamsEnd; ++P)
         T.Args.push_back(
-            Reader.valueIn(T.Classes[T.Params[P]], Sources[Info.Row + P - Info.ParamsBegin]));
+            Reader.valueIn(T.Classes[T.Params[P]], *Sources[Info.Row + P - Info.ParamsBegin]));
 
       Edge New{Info.First, uint32_t(T.Args.size()), NoFrequency, EmptySet, EdgeKind::Unsplittable};
       if (Known.Probabilities) {
@@ -193,7 +199,9 @@ private:
   /// By block number.
   std::vector<BlockInfo> Infos;
   std::vector<Row> Rows;
-  std::vector<Source> Sources;
+  std::vector<const MachineOperand *> Sources;
+  /// In the order of `T.Params`.
+  std::vector<MachineInstr *> Phis;
 };
 
 } // namespace
