@@ -103,35 +103,43 @@ impl Run<'_> {
     }
 
     fn edge(&mut self, from: Block, edge: Edge, leaving: &State) -> State {
-        let Subject { function, allocation, values, registers, .. } = self.subject;
-        let (to, point) = (function.successor(edge), Point::Edge(edge));
+        let Subject { function, values, .. } = self.subject;
+        let to = function.successor(edge).block;
         let args = function.args(edge).iter().map(|&arg| values.source(arg));
-        let mut params: Vec<_> = args.zip(function.params(to.block).iter().copied()).collect();
+        let mut params: Vec<_> = args.zip(function.params(to).iter().copied()).collect();
         params.sort_unstable_by_key(|(arg, _)| arg.name);
 
-        let mut state = leaving.clone();
-        if let EdgeKind::Exceptional(set) = to.kind {
+        let arriving = self.travel(edge, leaving.clone());
+        let terminator = Inst::new(function.insts(from).indices().end - 1);
+        let Some(owners) = self.owners_across(terminator) else {
+            return arriving.renamed(&self.live[to.index()], &params);
+        };
+        // An argument's shared slot was spared for the parameter's sake, and not for its own.
+        let is_result =
+            |name| function.operands(terminator).iter().any(|o| o.value == name && o.role.is_def());
+        let mut strict = leaving.clone();
+        strict.retain_slots(|slot, name| owners.owns(name, slot) || is_result(name));
+        let staying = self.travel(edge, strict).renamed(&self.live[to.index()], &[]);
+        staying.joined(arriving.renamed(&[], &params))
+    }
+
+    /// Applies an edge's clobbers and edits.
+    fn travel(&mut self, edge: Edge, mut state: State) -> State {
+        let Subject { function, allocation, registers, .. } = self.subject;
+        if let EdgeKind::Exceptional(set) = function.successor(edge).kind {
             state.destroy(registers.covered(set));
         }
+        let point = Point::Edge(edge);
         if allocation.edits.binary_search_by_key(&point, |edit| edit.at).is_ok() {
             self.enter(point, &mut state);
             self.edits(point, &mut state);
         }
-        let mut state = state.renamed(&self.live[to.block.index()], &params);
-        let terminator = Inst::new(function.insts(from).indices().end - 1);
-        self.return_twice(terminator, &mut state, || function.params(to.block).to_vec());
         state
     }
 
-    /// If `inst` returns twice, empties the slots that something else is stored in. A slot that only
-    /// carries an argument over the call's own edges is exempt: those names are `passing`.
-    fn return_twice(&self, inst: Inst, state: &mut State, passing: impl Fn() -> Vec<Value>) {
-        if let Some(owners) = &self.owners
-            && self.subject.function.instruction(inst).kind == Kind::CallTwice
-        {
-            let passing = passing();
-            state.retain_slots(|slot, name| owners.owns(name, slot) || passing.contains(&name));
-        }
+    fn owners_across(&self, inst: Inst) -> Option<&Owners> {
+        let returns_twice = self.subject.function.instruction(inst).kind == Kind::CallTwice;
+        self.owners.as_ref().filter(|_| returns_twice)
     }
 
     /// Empties the registers that are not listed as live into the block that starts at `point`.
@@ -214,7 +222,10 @@ impl Run<'_> {
             return Ok(());
         }
         state.destroy(registers.covered(instruction.clobbers));
-        self.return_twice(inst, state, || self.subject.arguments(inst));
+        if let Some(owners) = self.owners_across(inst) {
+            let passed = self.subject.arguments(inst);
+            state.retain_slots(|slot, name| owners.owns(name, slot) || passed.contains(&name));
+        }
         for position in (0..operands.len()).filter(|&position| operands[position].role.is_def()) {
             let writer = Writer::Operand(inst, position);
             self.write(writer, places[position], &[result(position)], state);

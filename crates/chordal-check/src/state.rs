@@ -187,6 +187,13 @@ impl State {
         Self(facts)
     }
 
+    /// The facts of two states that have no name in common.
+    pub fn joined(mut self, other: Self) -> Self {
+        self.0.extend(other.0);
+        self.0.sort_by_key(Fact::key);
+        self
+    }
+
     /// Keeps what `other` knows too, and says whether that changed anything.
     pub fn meet(&mut self, other: &Self) -> bool {
         if self == other {

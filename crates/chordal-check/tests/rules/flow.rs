@@ -240,6 +240,22 @@ fn a_value_may_cross_setjmp_in_the_slot_where_it_was_made() {
 }
 
 #[test]
+fn a_store_after_setjmp_runs_again_on_the_second_return() {
+    let case = Case::new(
+        "function f
+        .slot [0] {size 8}
+        entry:
+            %a:X@x0 = setjmp {call_twice}
+            -> next
+            + [0]:X = spill x0
+        next:
+            %b:X(stack)@[0] = ret %a(stack)@[0]
+        end",
+    );
+    case.accepts(&[("X@x0", "X(stack)@[0]"), ("+ [0]:X = spill x0", "")]);
+}
+
+#[test]
 fn live_ins() {
     let case = Case::new(
         "function f
