@@ -76,7 +76,7 @@ pub enum Problem {
     DefinedTwice(Value),
     #[error("the value is used where its definition does not reach on every path")]
     UseBeforeDef(Value),
-    #[error("the edge passes {args} arguments to {params} parameters")]
+    #[error("the number of arguments, {args}, is not the number of parameters, {params}")]
     ArgumentCount { args: usize, params: usize },
     #[error("the value's class `{class}` does not go with `{wanted}`")]
     ClassMismatch { value: Value, class: String, wanted: String },

@@ -12,7 +12,7 @@ use super::claims::{Claims, Demand};
 use super::joins::settle;
 use super::{Detour, Given, State};
 use crate::allocation::Point;
-use crate::analyse::{Arg, DEAD, Entry, Facts, Spot, Var};
+use crate::analyse::{Arg, DEAD, Entry, Facts, Mode, Spot, Var};
 use crate::draft::{Draft, Position};
 use crate::error::{Fault, Problem, Site};
 use crate::ids::{Block, Class, Edge, Id, Set, Span, Table};
@@ -344,7 +344,7 @@ impl Channels {
         preds.dedup();
         let defined: Vec<usize> =
             bundle.channels.range().filter(|&c| self.channels[c].defined.is_some()).collect();
-        let mut taken = self.place_defined(given, state, claims, &preds, &defined)?;
+        let witness = self.place_defined(given, state, claims, &preds, &defined)?;
         for &block in &preds {
             for (&(_, index), arg) in self.sources.range(((block, None), 0)..=((block, None), NONE))
             {
@@ -370,18 +370,54 @@ impl Channels {
                 }
             }
         }
+        // Terminators can usually make do with what the channels leave. If not, the channels keep
+        // clear of registers that are known to be enough.
+        let mut fixed: Table<Bank, Cells> = Table::default();
+        fixed.reset(facts.cells.banks(), 0);
+        for channel in defined.iter().map(|&index| &self.channels[index]) {
+            if let Some(Loc::Reg(cells)) = channel.place {
+                fixed[facts.class(channel.class).bank] |= cells;
+            }
+        }
         for &block in &preds {
             let step = &facts.code.steps[facts.code.terminator(block)];
+            for op in facts.code.ops(step).iter().filter(|op| op.mode == Mode::Fixed) {
+                fixed[facts.var(op.var).bank] |= op.allowed;
+            }
             facts.each_bar(block, step, |set| {
-                taken.ids().for_each(|bank| taken[bank] |= facts.cells.touched(set, bank))
+                fixed.ids().for_each(|bank| fixed[bank] |= facts.cells.touched(set, bank))
             });
         }
+        let mut enough = fixed.clone();
+        enough.ids().for_each(|bank| enough[bank] |= witness[bank]);
+        self.place_passing(given, state, bundle, fixed);
+        if self.try_terminators(given, state, claims, &preds).is_err() {
+            self.place_passing(given, state, bundle, enough);
+        }
+        for channel in &mut self.channels[bundle.channels.range()] {
+            if channel.place.is_none() && channel.web.is_none() {
+                channel.place =
+                    Some(Loc::Slot(draft.slots.add(facts, channel.class, Life::Always)));
+            }
+        }
+        Ok(())
+    }
+
+    /// Finds registers outside `taken` for the resident channels that no terminator defines.
+    fn place_passing(
+        &mut self,
+        given: &Given,
+        state: &State,
+        bundle: Bundle,
+        mut taken: Table<Bank, Cells>,
+    ) {
+        let facts = given.facts;
         // First those that can stay where they are, then the rest.
         for is_moving in [false, true] {
             for index in bundle.channels.range() {
-                let Channel { entry, class, is_resident, defined, web, place, .. } =
+                let Channel { entry, class, is_resident, defined, place, .. } =
                     self.channels[index];
-                if place.is_some() || defined.is_some() {
+                if !is_resident || defined.is_some() || is_moving && place.is_some() {
                     continue;
                 }
                 let (members, var) = (facts.class(class), facts.live.entries[entry].var);
@@ -389,27 +425,42 @@ impl Channels {
                 let source = self.sources.get(&((given.block, None), index as u32));
                 let current =
                     source.map_or(state.result.heads[entry], |arg| state.registers.at(arg.var));
-                let cells = match is_moving {
-                    _ if !is_resident => None,
-                    false => {
-                        Some(current).filter(|&cells| cells & !room == 0 && members.has(cells))
-                    }
-                    true => state.choose(
+                let cells = if is_moving {
+                    state.choose(
                         given,
                         var,
                         class,
                         room,
                         &given.wishes[given.wishes.at_head(entry)],
-                    ),
+                    )
+                } else {
+                    Some(current).filter(|&cells| cells & !room == 0 && members.has(cells))
                 };
                 taken[members.bank] |= cells.unwrap_or(0);
-                let passes = is_moving && web.is_none();
-                let slot =
-                    || passes.then(|| Loc::Slot(draft.slots.add(facts, class, Life::Always)));
-                self.channels[index].place = cells.map(Loc::Reg).or_else(slot);
+                self.channels[index].place = cells.map(Loc::Reg);
             }
         }
-        Ok(())
+    }
+
+    /// Meets the claims of every terminator with the channels as they stand, and returns the cells
+    /// that this takes.
+    fn try_terminators(
+        &self,
+        given: &Given,
+        state: &State,
+        claims: &mut Claims,
+        preds: &[Block],
+    ) -> Result<Table<Bank, Cells>, Fault> {
+        let facts = given.facts;
+        let (mut taken, mut demands) = (Table::default(), Vec::new());
+        taken.reset(facts.cells.banks(), 0);
+        for &block in preds {
+            self.list_demands(facts, block, &mut demands);
+            let step = &facts.code.steps[facts.code.terminator(block)];
+            claims.meet_somehow(given, state, block, step, &demands)?;
+            claims.list.iter().for_each(|claim| taken[claim.bank] |= claim.cells);
+        }
+        Ok(taken)
     }
 
     /// Finds registers for the channels that terminators define, by trying them against every
@@ -423,18 +474,10 @@ impl Channels {
         defined: &[usize],
     ) -> Result<Table<Bank, Cells>, Fault> {
         let facts = given.facts;
-        let (mut taken, mut demands) = (Table::default(), Vec::new());
         // For each channel placed so far, the next member of its class to try. A slot comes last.
         let mut choices: Vec<usize> = Vec::new();
         for _ in 0..EFFORT {
-            taken.reset(facts.cells.banks(), 0);
-            let mut outcome = preds.iter().try_for_each(|&block| {
-                self.list_demands(facts, block, &mut demands);
-                let step = &facts.code.steps[facts.code.terminator(block)];
-                claims.meet_somehow(given, state, block, step, &demands)?;
-                claims.list.iter().for_each(|claim| taken[claim.bank] |= claim.cells);
-                Ok(())
-            });
+            let mut outcome = self.try_terminators(given, state, claims, preds);
             let mut own: Table<Bank, Cells> = Table::default();
             own.reset(facts.cells.banks(), 0);
             for channel in defined[..choices.len()].iter().map(|&index| &self.channels[index]) {
@@ -452,8 +495,8 @@ impl Channels {
                 own[bank] |= cells;
             }
             match outcome {
-                Ok(()) if choices.len() == defined.len() => return Ok(taken),
-                Ok(()) => choices.push(0),
+                Ok(taken) if choices.len() == defined.len() => return Ok(taken),
+                Ok(_) => choices.push(0),
                 Err(fault) if choices.is_empty() => return Err(fault),
                 Err(_) => {}
             }

@@ -106,6 +106,9 @@ impl Repair {
         });
         for claim in claims.list.iter().filter(|claim| claim.cells != 0) {
             let (Some(var), Some(op)) = (claim.reads, claim.op) else { continue };
+            if claim.is_fixed && is_wanted_again(given, state, claims, step, claim) {
+                state.registers.remove(claim.bank, var);
+            }
             let is_loaded =
                 state.registers.at(var) == 0 && self.movers.iter().all(|mover| mover.0 != var);
             if is_loaded && given.wishes.stays[code.last_in_step(step, op)] {
@@ -135,6 +138,29 @@ impl Repair {
                 None => state.lose(given, var, step.inst),
             }
         }
+    }
+}
+
+/// Whether a variable that is copied to a fixed register had better stay there: its next use wants the
+/// same register, and nothing else cares where it is.
+fn is_wanted_again(
+    given: &Given,
+    state: &State,
+    claims: &Claims,
+    step: &Step,
+    claim: &Claim,
+) -> bool {
+    let (code, Some(op)) = (given.facts.code, claim.op) else { return false };
+    let last = code.last_in_step(step, op);
+    let (var, next) = (code.ops[last].var, code.ops[last].next);
+    let is_same = code.ops.get(next.index()).is_some_and(|next| next.allowed == claim.cells);
+    is_same && given.wishes.stays[last] && {
+        let wish = &given.wishes[next.into()];
+        wish.hint == claim.cells
+            && wish.join.0 == NONE
+            && given.wishes[op.into()].hint == claim.cells
+            && state.registers.at(var) != claim.cells
+            && is_safe(given, claims, step, var, claim.cells)
     }
 }
 

@@ -42,8 +42,21 @@ impl Search {
         self.answers.clear();
         self.is_placed.clear();
         self.is_placed.resize(claims.len(), false);
+        let mut open = claims.len();
+        for position in 0..claims.len() {
+            let claim = claims[position];
+            if claim.is_fixed {
+                if claim.allowed == 0
+                    || claims.iter().any(|other| claim.clashes(claim.allowed, other))
+                {
+                    return Err((position, Problem::Unsatisfiable));
+                }
+                (claims[position].cells, self.is_placed[position]) = (claim.allowed, true);
+                open -= 1;
+            }
+        }
         let (mut effort, mut culprit) = (EFFORT, (0, 0));
-        while self.levels.len() < claims.len() {
+        while self.levels.len() < open {
             match self.tightest(facts, claims) {
                 Ok(claim) => {
                     self.levels.push(Level { claim, start: self.answers.len() });
