@@ -51,3 +51,10 @@ fn refused_by_alloc() {
 fn rejected_by_check() {
     cases("rejected").iter().for_each(|case| assert_fails("check input.ra", case));
 }
+
+#[test]
+fn the_example_is_allocated() {
+    let example = concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples/typo.ra");
+    let run = chordal("alloc --check --stats").arg(example).assert();
+    run.success().stdout_eq("version 1\n\nfunction main\n...\n# 1 function, proved right\n...");
+}
