@@ -80,6 +80,7 @@ impl Shuffle {
 
     pub fn clear(&mut self) {
         self.pending.clear();
+        self.readers.clear();
     }
 
     /// Emits all the transfers that were added.
@@ -201,7 +202,7 @@ impl Shuffle {
     /// The cells of `class` that may be written, and those of them that hold nothing.
     fn spare(&self, scene: &Scene, class: Class) -> (Cells, Cells) {
         let (facts, bank) = (scene.facts, scene.facts.class(class).bank);
-        let pinned = scene.pinned.iter().fold(0, |all, &set| all | facts.cells.touched(set, bank));
+        let pinned = scene.pinned.iter().fold(0, |all, &set| all | facts.cells.covered(set, class));
         let settled =
             self.settled.iter().filter(|occupant| facts.class(occupant.class).bank == bank);
         let busy = settled

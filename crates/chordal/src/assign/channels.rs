@@ -342,9 +342,11 @@ impl Channels {
         let mut preds: Vec<Block> = edges.iter().map(|&edge| facts.flow.edges[edge].from).collect();
         preds.sort_unstable();
         preds.dedup();
+        let mut succs: Vec<Block> = edges.iter().map(|&edge| facts.flow.edges[edge].to).collect();
+        succs.dedup();
         let defined: Vec<usize> =
             bundle.channels.range().filter(|&c| self.channels[c].defined.is_some()).collect();
-        let witness = self.place_defined(given, state, claims, &preds, &defined)?;
+        let witness = self.place_defined(given, state, claims, &preds, &succs, &defined)?;
         for &block in &preds {
             for (&(_, index), arg) in self.sources.range(((block, None), 0)..=((block, None), NONE))
             {
@@ -463,6 +465,23 @@ impl Channels {
         Ok(taken)
     }
 
+    /// Whether two channels into `block` have overlapping registers, or one has a reserved register.
+    fn is_crowded(&self, facts: &Facts, block: Block) -> bool {
+        let indices = || self.of_entry.as_slice()[facts.live.span(block).range()].iter().copied();
+        let register = |index: u32| match self.channels.get(index as usize)? {
+            &Channel { place: Some(Loc::Reg(cells)), class, .. } => Some((index, cells, class)),
+            _ => None,
+        };
+        indices().filter_map(register).any(|(index, cells, class)| {
+            let overlaps = |(other, own, like): (u32, Cells, Class)| {
+                other != index
+                    && cells & own != 0
+                    && facts.class(class).bank == facts.class(like).bank
+            };
+            cells & !facts.usable(class) != 0 || indices().filter_map(register).any(overlaps)
+        })
+    }
+
     /// Finds registers for the channels that terminators define, by trying them against every
     /// terminator. Returns the cells that one way of meeting all their claims takes.
     fn place_defined(
@@ -471,6 +490,7 @@ impl Channels {
         state: &State,
         claims: &mut Claims,
         preds: &[Block],
+        succs: &[Block],
         defined: &[usize],
     ) -> Result<Table<Bank, Cells>, Fault> {
         let facts = given.facts;
@@ -478,21 +498,8 @@ impl Channels {
         let mut choices: Vec<usize> = Vec::new();
         for _ in 0..EFFORT {
             let mut outcome = self.try_terminators(given, state, claims, preds);
-            let mut own: Table<Bank, Cells> = Table::default();
-            own.reset(facts.cells.banks(), 0);
-            for channel in defined[..choices.len()].iter().map(|&index| &self.channels[index]) {
-                let (Some(Loc::Reg(cells)), bank) =
-                    (channel.place, facts.class(channel.class).bank)
-                else {
-                    continue;
-                };
-                if cells & (own[bank] | !facts.usable(channel.class)) != 0 {
-                    outcome = Err((
-                        Site::Block(facts.live.entries[channel.entry].block),
-                        Problem::Unsatisfiable,
-                    ));
-                }
-                own[bank] |= cells;
+            if let Some(block) = succs.iter().find(|&&block| self.is_crowded(facts, block)) {
+                outcome = Err((Site::Block(*block), Problem::Unsatisfiable));
             }
             match outcome {
                 Ok(taken) if choices.len() == defined.len() => return Ok(taken),
