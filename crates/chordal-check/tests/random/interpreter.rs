@@ -1,0 +1,220 @@
+//! Runs a function and its allocation side by side along a random path, on concrete bytes.
+//!
+//! It shares no idea with the checker but the contract: registers are byte arrays that alias, and
+//! every definition makes bytes that have never been seen before.
+
+use std::collections::{BTreeSet, HashMap};
+
+use chordal::{
+    Action, Allocation, Block, Constraint, EdgeKind, Form, Function, Id, Inst, Kind, Place, Point,
+    Reg, Role, Set, Target, Value,
+};
+use fastrand::Rng;
+
+/// So wide that no two are equal by chance.
+type Byte = u64;
+
+/// Where the bytes of each register are, and which of them each set takes.
+pub struct Layout {
+    registers: Vec<Vec<usize>>,
+    destroyed: Vec<Vec<usize>>,
+    bytes: usize,
+}
+
+impl Layout {
+    /// Assumes that parts come before their wholes, as they do in generated targets.
+    pub fn new(target: &Target) -> Self {
+        let mut layout = Self { registers: Vec::new(), destroyed: Vec::new(), bytes: 0 };
+        for (index, register) in target.registers().iter().enumerate() {
+            let classes = target.classes().iter().filter(|c| c.regs.contains(&Reg::new(index)));
+            let width = classes.map(|class| class.size as usize).max().unwrap_or(1);
+            let mut bytes: Vec<usize> = (layout.bytes..layout.bytes + width).collect();
+            layout.bytes += width;
+            for part in &register.parts {
+                let inner = &layout.registers[part.reg.index()];
+                bytes[part.offset as usize..][..inner.len()].copy_from_slice(inner);
+            }
+            layout.registers.push(bytes);
+        }
+        for set in target.sets() {
+            let spared = set.except.iter().flat_map(|reg| &layout.registers[reg.index()]);
+            let spared: BTreeSet<&usize> = spared.collect();
+            let named = set.regs.iter().flat_map(|reg| &layout.registers[reg.index()]);
+            layout.destroyed.push(named.filter(|byte| !spared.contains(byte)).copied().collect());
+        }
+        layout
+    }
+}
+
+/// Follows one path, and returns what went wrong on it.
+pub fn run(
+    layout: &Layout,
+    target: &Target,
+    function: &Function,
+    allocation: &Allocation,
+    rng: &mut Rng,
+) -> Result<(), String> {
+    let mut end = layout.bytes;
+    let slots = allocation.slots.iter().map(|slot| {
+        end += slot.size as usize;
+        (end - slot.size as usize..end).collect()
+    });
+    let slots = slots.collect();
+    let mut machine = Machine {
+        layout,
+        target,
+        function,
+        allocation,
+        slots,
+        memory: (0..end as Byte).collect(),
+        unseen: end as Byte,
+        values: HashMap::new(),
+    };
+    let mut block = Block(0);
+    for _ in 0..40 {
+        for inst in function.insts(block) {
+            machine.edits(Point::Before(inst), inst)?;
+            machine.inst(inst).map_err(|why| format!("{inst}: {why}"))?;
+        }
+        let Some(edge) = rng.choice(function.edges(block)) else { break };
+        let to = function.successor(edge);
+        if let EdgeKind::Exceptional(set) = to.kind {
+            machine.destroy(set);
+        }
+        block = to.block;
+        machine.edits(Point::Edge(edge), function.insts(block).next().unwrap())?;
+        let args: Vec<_> = function.args(edge).iter().map(|a| machine.values[a].clone()).collect();
+        machine.values.extend(function.params(block).iter().copied().zip(args));
+    }
+    Ok(())
+}
+
+struct Machine<'a> {
+    layout: &'a Layout,
+    target: &'a Target,
+    function: &'a Function,
+    allocation: &'a Allocation,
+    slots: Vec<Vec<usize>>,
+    memory: Vec<Byte>,
+    unseen: Byte,
+    /// The low bytes of each value, as far as they matter.
+    values: HashMap<Value, Vec<Byte>>,
+}
+
+impl Machine<'_> {
+    fn size(&self, value: Value) -> usize {
+        self.target.class(self.function.class(value)).size as usize
+    }
+
+    fn fresh(&mut self, count: usize) -> Vec<Byte> {
+        self.unseen += count as Byte;
+        (self.unseen - count as Byte..self.unseen).collect()
+    }
+
+    /// What a rematerializable instruction gives every time.
+    fn constant(&self, inst: Inst) -> Vec<Byte> {
+        let size = self.size(self.function.operands(inst)[0].value) as Byte;
+        (0..size).map(|byte| (Byte::from(inst.0) + 1) << 32 | byte).collect()
+    }
+
+    fn addresses(&self, place: Place, size: usize) -> Result<Vec<usize>, String> {
+        let all = match place {
+            Place::None => return Err("an operand has no place".into()),
+            Place::Reg(reg) => &self.layout.registers[reg.index()],
+            Place::Slot(slot) => &self.slots[slot.index()],
+        };
+        if all.len() < size { Err(format!("{place:?} is too small")) } else { Ok(all.clone()) }
+    }
+
+    fn read(&self, place: Place, size: usize) -> Result<Vec<Byte>, String> {
+        Ok(self.addresses(place, size)?[..size].iter().map(|&at| self.memory[at]).collect())
+    }
+
+    fn write(&mut self, place: Place, bytes: &[Byte]) -> Result<(), String> {
+        let addresses = self.addresses(place, bytes.len())?;
+        let rest = self.fresh(addresses.len());
+        for (at, &byte) in addresses.into_iter().zip(bytes.iter().chain(&rest)) {
+            self.memory[at] = byte;
+        }
+        Ok(())
+    }
+
+    fn destroy(&mut self, set: Set) {
+        for &at in &self.layout.destroyed[set.index()] {
+            self.memory[at] = self.fresh(1)[0];
+        }
+    }
+
+    fn expect(&self, value: Value, place: Place) -> Result<(), String> {
+        let found = self.read(place, self.size(value))?;
+        let is_there = self.values.get(&value).is_some_and(|bytes| found.starts_with(bytes));
+        if is_there { Ok(()) } else { Err(format!("{value} is not in {place:?}")) }
+    }
+
+    /// Runs the edits at `point`, while the host keeps data in what `next` pins.
+    fn edits(&mut self, point: Point, next: Inst) -> Result<(), String> {
+        let pinned = self.function.instruction(next).pinned;
+        self.destroy(pinned);
+        let addresses = &self.layout.destroyed[pinned.index()];
+        let data = |memory: &[Byte]| addresses.iter().map(|&at| memory[at]).collect::<Vec<_>>();
+        let before = data(&self.memory);
+        for edit in self.allocation.edits.iter().filter(|edit| edit.at == point) {
+            self.action(edit.action).map_err(|why| format!("{edit:?}: {why}"))?;
+        }
+        if data(&self.memory) == before { Ok(()) } else { Err(format!("{point:?} breaks a pin")) }
+    }
+
+    fn action(&mut self, action: Action) -> Result<(), String> {
+        let read = |class, from| self.read(from, self.target.class(class).size as usize);
+        let (bytes, to) = match action {
+            Action::Move { class, from, to } => (read(class, Place::Reg(from))?, Place::Reg(to)),
+            Action::Spill { class, from, to } => (read(class, Place::Reg(from))?, Place::Slot(to)),
+            Action::Reload { class, from, to } => (read(class, Place::Slot(from))?, Place::Reg(to)),
+            Action::Remat { inst, to } => {
+                let instruction = self.function.instruction(inst);
+                self.destroy(instruction.clobbers);
+                (instruction.remat.map(|_| self.constant(inst)).unwrap_or_default(), Place::Reg(to))
+            }
+        };
+        self.write(to, &bytes)
+    }
+
+    fn inst(&mut self, inst: Inst) -> Result<(), String> {
+        let Self { function, allocation, .. } = *self;
+        for location in allocation.locations.iter().filter(|l| (l.first..=l.last).contains(&inst)) {
+            self.expect(location.value, location.place)?;
+        }
+        let (instruction, operands) = (function.instruction(inst), function.operands(inst));
+        for def in operands.iter().filter(|operand| operand.role.is_def()) {
+            let size = self.size(def.value);
+            let bytes = match instruction.kind {
+                Kind::Undef => Vec::new(),
+                Kind::Copy => self.values[&operands[1].value].iter().copied().take(size).collect(),
+                _ if instruction.remat.is_some() => self.constant(inst),
+                _ => self.fresh(size),
+            };
+            self.values.insert(def.value, bytes);
+        }
+        if allocation.forms[inst.index()] == Form::Deleted {
+            return Ok(());
+        }
+
+        let places = &allocation.places[function.operand_range(inst)];
+        let with = |role| (0..operands.len()).filter(move |&at| operands[at].role == role);
+        let read = |this: &Self, at: usize| this.expect(operands[at].value, places[at]);
+        let write = |this: &mut Self, at: usize| {
+            let bytes = this.values[&operands[at].value].clone();
+            this.write(places[at], &bytes)
+        };
+        let is_tied_over = |at: usize| {
+            let is_tied = |def: usize| matches!(operands[def].constraint, Constraint::Tied(_));
+            with(Role::EarlyDef).any(|def| is_tied(def) && places[def] == places[at])
+        };
+        with(Role::Use).try_for_each(|at| read(self, at))?;
+        with(Role::EarlyDef).try_for_each(|at| write(self, at))?;
+        with(Role::Use).filter(|&at| !is_tied_over(at)).try_for_each(|at| read(self, at))?;
+        self.destroy(instruction.clobbers);
+        with(Role::EarlyDef).chain(with(Role::Def)).try_for_each(|at| write(self, at))?;
+        with(Role::LateUse).try_for_each(|at| read(self, at))
+    }
+}

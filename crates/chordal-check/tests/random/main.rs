@@ -1,0 +1,21 @@
+//! Seeded tests of the allocator and the checker against each other, and against an interpreter.
+//!
+//! `cargo run --release -p chordal-check --example fuzz -- SEED 1` prints a seed that fails.
+
+mod interpreter;
+mod malformed;
+mod mutations;
+mod properties;
+
+use chordal::{Allocation, Allocator, Function, Target};
+
+/// Allocates a generated function, with live-ins for odd seeds as the `fuzz` example has them.
+fn allocate(
+    allocator: &mut Allocator,
+    seed: u64,
+    target: &Target,
+    function: &Function,
+) -> Allocation {
+    allocator.options.live_ins = seed % 2 == 1;
+    allocator.allocate(target, function).unwrap_or_else(|error| panic!("{error}")).clone()
+}
