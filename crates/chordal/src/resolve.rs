@@ -108,14 +108,14 @@ impl Resolver {
         self.departs_early[along.from] |= spot == Spot::Tail;
         let entries = facts.live.span(along.to).ids::<Entry>();
         if live_ins && spot != Spot::Tail {
-            let is_read = |&entry: &Entry| facts.live.entries[entry].first != DEAD;
-            let sources = entries.clone().filter(is_read).map(|entry| facts.source(edge, entry));
-            list_live_ins(
-                facts,
-                point,
-                sources.filter(|arg| !arg.fresh).map(|arg| (arg.var, self.at[arg.var])),
-                draft,
-            );
+            let read = entries.clone().filter_map(|entry| {
+                let source = facts.source(edge, entry);
+                let at = self.at[source.var];
+                let is_read = facts.live.entries[entry].first != DEAD
+                    && (!source.fresh || at == given.assignment.heads[entry]);
+                is_read.then_some((source.var, at))
+            });
+            list_live_ins(facts, point, read, draft);
         }
         let position = Position {
             point,

@@ -354,9 +354,7 @@ impl Channels {
                 if channel.is_in_memory && channel.web.is_none() && facts.code.ends(block, arg.var)
                 {
                     // No other predecessor may fill the slot while the variable is still needed.
-                    let enters = |edge| {
-                        self.of_block[facts.flow.edges[edge].to][0] == self.of_block[block][1]
-                    };
+                    let enters = |edge| self.sources.contains_key(&(filler(facts, edge), index));
                     let mut lives =
                         facts.live.of(arg.var).iter().map(|&entry| facts.live.entries[entry].block);
                     if lives.any(|block| facts.flow.succs(block).any(enters)) {
