@@ -1,5 +1,6 @@
-//! Runs a benchmark program, with as much of WASI as those use: arguments, output and exit. Any
-//! other call traps. `wasmtime-wasi` would double the time that the harness takes to build.
+//! Runs a benchmark program, with as much of WASI as those use: arguments, output and exit. It
+//! has no files and no clock, and any other call traps. `wasmtime-wasi` would add greatly to the
+//! time that the harness takes to build.
 
 use std::io::{self, Write};
 use std::path::Path;
@@ -25,6 +26,7 @@ pub fn run(path: &Path, args: Vec<String>) -> Result<()> {
     linker.func_wrap(WASI, "args_get", args_get)?;
     linker.func_wrap(WASI, "fd_write", fd_write)?;
     linker.func_wrap(WASI, "fd_fdstat_get", |_: u32, _: u32| NOT_SUPPORTED)?;
+    linker.func_wrap(WASI, "clock_time_get", |_: u32, _: u64, _: u32| NOT_SUPPORTED)?;
     linker.func_wrap(WASI, "fd_prestat_get", |_: u32, _: u32| BAD_DESCRIPTOR)?;
     linker.func_wrap(WASI, "proc_exit", |code: i32| -> () { std::process::exit(code) })?;
     linker.define_unknown_imports_as_traps(&module)?;
