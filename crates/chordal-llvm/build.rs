@@ -25,6 +25,8 @@ fn main() -> Result<()> {
     let headers = llvm_config("--includedir")?;
     ensure!(fs::exists(format!("{headers}/llvm/Pass.h"))?, "nothing in {headers}; {ADVICE}");
 
+    println!("cargo::rustc-env=LLVM_BINDIR={}", llvm_config("--bindir")?);
+
     let mut sources = Vec::new();
     for entry in fs::read_dir("glue")? {
         sources.push(entry?.path());

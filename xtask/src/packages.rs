@@ -9,7 +9,7 @@ use crate::process::Run;
 /// To build the plugin and compile programs through it.
 pub const LLVM: &[&str] = &["clang-22", "g++", "lld-22", "llvm-22", "llvm-22-dev"];
 /// For the tests, beyond [`LLVM`].
-pub const TEST: &[&str] = &["make"];
+pub const TEST: &[&str] = &["gdb", "make"];
 /// To count executed instructions.
 pub const COUNT: &[&str] = &["valgrind"];
 /// To check the format of C and C++.

@@ -16,6 +16,13 @@ constexpr uint8_t LoadRematCost = 4;
 
 bool isVirtual(const MachineOperand &MO) { return MO.isReg() && MO.getReg().isVirtual(); }
 
+/// LLVM takes the flag off an early output of inline assembly whose register is also an input.
+bool isEarly(const MachineInstr &MI, const MachineOperand &Def) {
+  int Group = MI.isInlineAsm() ? MI.findInlineAsmFlagIdx(Def.getOperandNo()) : -1;
+  return Def.isEarlyClobber() ||
+         (Group >= 0 && InlineAsm::Flag(MI.getOperand(Group).getImm()).isRegDefEarlyClobberKind());
+}
+
 } // namespace
 
 InstructionReader::InstructionReader(MachineFunction &MF, RegisterFile &File, FormTable &Table,
@@ -138,7 +145,7 @@ void InstructionReader::gather(MachineInstr &MI) {
       if (MO.getReg().isVirtual())
         gatherVirtual(MI, MO);
       else if (isAllocatable(MO.getReg()))
-        gatherPhysical(MO);
+        gatherPhysical(MI, MO);
     } else if (MO.isRegMask()) {
       Mask = MO.getRegMask();
       // Without this, the prologue would not save what only a callee destroys.
@@ -175,7 +182,7 @@ void InstructionReader::gatherVirtual(MachineInstr &MI, MachineOperand &MO) {
   Sites.push_back(&MO);
 }
 
-void InstructionReader::gatherPhysical(MachineOperand &MO) {
+void InstructionReader::gatherPhysical(const MachineInstr &MI, MachineOperand &MO) {
   MCRegister Reg = MO.getReg();
   if (MO.isUse()) {
     MO.setIsKill(false);
@@ -183,7 +190,7 @@ void InstructionReader::gatherPhysical(MachineOperand &MO) {
       readPhysical(Reg, Role::Use);
     return;
   }
-  noteWrite({File[Reg].Cover, MO.isEarlyClobber(), MO.isDead()});
+  noteWrite({File[Reg].Cover, isEarly(MI, MO), MO.isDead()});
 }
 
 InstructionReader::Held *InstructionReader::held(MCRegister Reg) {
@@ -236,27 +243,28 @@ void InstructionReader::defineWrites(Inst &I) {
     const RegisterFile::Physical &P = File[W.Reg];
     Held &H = Holders[P.Family];
     H.In = nullptr;
-    // An early write to a register that is also an input is an ordinary write, provided that no
-    // other operand shares the input's place.
-    auto IsInput = [&](const Operand &O) {
-      return O.Limit == Constraint::Fixed && File[File.reg(O.Argument)].Family == P.Family;
-    };
-    if (Operand *Input = W.IsEarly ? find_if(Operands, IsInput) : Operands.end();
-        Input != Operands.end()) {
-      W.IsEarly = false;
-      for (Operand &O : Operands)
-        if (O.Value == Input->Value && O.Limit == Constraint::Class)
-          O.Access = Role::LateUse;
-    }
     if (W.IsDead && !W.IsEarly) {
       Clobbered.push_back(W.Reg);
       continue;
     }
     H = {Current, newValue(home(P.Widest)), W.Reg,
          P.HasNarrowerClasses ? Held::Unread : Held::Settled};
-    Operands.push_back({H.Value, W.IsEarly ? Role::EarlyDef : Role::Def, Constraint::Fixed, P.Id});
+    Operand Def{H.Value, W.IsEarly ? Role::EarlyDef : Role::Def, Constraint::Fixed, P.Id};
+    // An early write can share its register with an input only by a tie.
+    auto IsInput = [&](const Operand &O) {
+      return O.Limit == Constraint::Fixed && File[File.reg(O.Argument)].Family == P.Family;
+    };
+    if (Operand *Input = W.IsEarly ? find_if(Operands, IsInput) : Operands.end();
+        Input != Operands.end()) {
+      Def.Limit = Constraint::Tied;
+      Def.Argument = Input - Operands.begin();
+      T.Classes[H.Value] = T.Classes[Input->Value];
+      H = {Current, H.Value, MCPhysReg(File.reg(Input->Argument).id()), Held::Settled};
+    }
+    Operands.push_back(Def);
     Sites.push_back(nullptr);
   }
+
   I.Clobbers = File.set(Clobbered, Mask);
   Writes.clear();
   Mask = nullptr;

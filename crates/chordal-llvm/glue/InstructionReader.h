@@ -84,7 +84,7 @@ private:
   void addOrdinary(llvm::MachineInstr &MI);
   void gather(llvm::MachineInstr &MI);
   void gatherVirtual(llvm::MachineInstr &MI, llvm::MachineOperand &MO);
-  void gatherPhysical(llvm::MachineOperand &MO);
+  void gatherPhysical(const llvm::MachineInstr &MI, llvm::MachineOperand &MO);
   unsigned positionOf(const llvm::MachineOperand &MO) const {
     return llvm::find(Sites, &MO) - Sites.begin();
   }

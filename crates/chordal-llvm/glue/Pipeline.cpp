@@ -9,6 +9,7 @@
 #include "llvm/CodeGen/Passes.h"
 #include "llvm/CodeGen/TargetPassConfig.h"
 #include "llvm/IR/LegacyPassManager.h"
+#include "llvm/IR/Module.h"
 #include "llvm/PassInfo.h"
 #include "llvm/Target/RegisterTargetPassConfigCallback.h"
 
@@ -46,6 +47,28 @@ bool isReplaced(StringRef Name) {
   return is_contained(Names, Name) || x86::isAllocationPass(Name);
 }
 
+/// Reports an error once there is a module to report it on. A fatal error would look like a crash.
+class Refusal : public FunctionPass {
+public:
+  static char ID;
+
+  explicit Refusal(const Twine &Why) : FunctionPass(ID), Message(("chordal: " + Why).str()) {}
+
+  StringRef getPassName() const override { return "chordal refusal"; }
+  void getAnalysisUsage(AnalysisUsage &Usage) const override { Usage.setPreservesAll(); }
+  bool runOnFunction(Function &) override { return false; }
+
+  bool doInitialization(Module &M) override {
+    M.getContext().emitError(Message);
+    return false;
+  }
+
+private:
+  std::string Message;
+};
+
+char Refusal::ID;
+
 class PassFilter : public PassManagerBase {
 public:
   void attach(TargetPassConfig &NewConfig) {
@@ -61,9 +84,7 @@ public:
       addReplacement(/*IsPrepared=*/Name == "livevars");
     if (IsReplacing && !followsAllocation(Name)) {
       if (!isReplaced(Name))
-        reportFatalUsageError("chordal: cannot replace the register allocator in a pipeline that "
-                              "runs the unknown pass '" +
-                              Name + "' during allocation");
+        Real->add(new Refusal("no support for the pass '" + Name + "' during register allocation"));
       delete P;
       return;
     }
@@ -88,15 +109,15 @@ private:
   bool IsReplacing = false;
 };
 
-void takeOver(TargetMachine &Machine, PassManagerBase &, TargetPassConfig *Config) {
+void takeOver(TargetMachine &Machine, PassManagerBase &Manager, TargetPassConfig *Config) {
   unsigned Major, Minor, Patch;
   LLVMGetVersion(&Major, &Minor, &Patch);
   if (Major != LLVM_VERSION_MAJOR)
     reportFatalUsageError("chordal: this plugin is for LLVM " + Twine(LLVM_VERSION_MAJOR) +
                           ", not " + Twine(Major));
   if (!x86::isTarget(Machine.getTargetTriple()))
-    reportFatalUsageError("chordal: no support for the target '" +
-                          Twine(Machine.getTargetTriple().str()) + "': only x86-64 is handled");
+    return Manager.add(new Refusal("no support for the target '" + Machine.getTargetTriple().str() +
+                                   "': only x86-64 is handled"));
   // ThinLTO builds pipelines on several threads, but each thread builds one at a time.
   thread_local PassFilter Filter;
   Filter.attach(*Config);

@@ -26,7 +26,7 @@ void RegisterFile::findClasses(const MachineFunction &MF) {
     if (!RC->isAllocatable() || !x86::unsupportedFeature(Name).empty() ||
         !x86::standIn(Name).empty())
       continue;
-    Class New{RC, BitVector(TRI->getNumRegs()), TRI->getSpillSize(*RC), x86::isBitwise(Name)};
+    Class New{RC, BitVector(TRI->getNumRegs()), TRI->getSpillSize(*RC), !x86::isStack(Name)};
     for (MCPhysReg Reg : RC->getRawAllocationOrder(MF))
       New.Members[Reg] = Usable[Reg];
     if (New.Members.none())
@@ -42,12 +42,15 @@ void RegisterFile::findClasses(const MachineFunction &MF) {
     if (StringRef Name = x86::standIn(TRI->getRegClassName(RC)); !Name.empty())
       ClassIds[RC->getID()] = classNamed(Name);
 
+  unsigned NumStackRegs = 0;
   for (auto [Id, C] : enumerate(Classes))
     for (unsigned Reg : C.Members.set_bits()) {
       Physical &P = Physicals[Reg];
       if (P.Id == NoId) {
         P = {MCPhysReg(Reg), NoId, RegId(Regs.size()), ClassId(Id)};
         Regs.push_back(Reg);
+        if (!C.IsBitwise)
+          P.StackBit = 1 << NumStackRegs++;
       }
       const Class &Best = Classes[P.Widest];
       P.HasNarrowerClasses |= C.IsBitwise && C.Size != Best.Size;

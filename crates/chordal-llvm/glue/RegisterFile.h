@@ -26,6 +26,8 @@ public:
     ClassId Widest = NoId;
     /// It also belongs to classes that carry fewer bytes, as `xmm0` does.
     bool HasNarrowerClasses = false;
+    /// For a register that a later pass maps onto a stack, a bit of its own.
+    uint8_t StackBit = 0;
   };
 
   struct Class {

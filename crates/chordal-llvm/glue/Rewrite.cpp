@@ -36,6 +36,8 @@ public:
     rewriteDebugValues(File, T, Allocation, Slots);
     for (MachineInstr *MI : Deleted)
       MI->eraseFromParent();
+    if (HasStackLiveIns)
+      trimStackLiveIns(MF, File);
     return nullptr;
   }
 
@@ -154,10 +156,11 @@ private:
           MBB = T.BlockOrigins[Block].MBB;
       }
       const LiveIn *Next = std::find_if(It, End, [&](const LiveIn &In) { return In.At != At; });
-      if (MBB) {
-        for (const LiveIn &In : make_range(It, Next))
+      if (MBB)
+        for (const LiveIn &In : make_range(It, Next)) {
           MBB->addLiveIn(File.reg(In.Reg));
-      }
+          HasStackLiveIns |= File[File.reg(In.Reg)].StackBit != 0;
+        }
       It = Next;
     }
   }
@@ -239,6 +242,7 @@ private:
   DenseMap<uint32_t, MachineBasicBlock *> EdgeBlocks;
   /// These serve as positions and as models for rematerialization until the end.
   SmallVector<MachineInstr *, 32> Deleted;
+  bool HasStackLiveIns = false;
 };
 
 } // namespace

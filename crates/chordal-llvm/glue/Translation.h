@@ -109,6 +109,9 @@ void translate(llvm::MachineFunction &MF, RegisterFile &File, FormTable &Forms, 
 llvm::MachineInstr *rewrite(llvm::MachineFunction &MF, const RegisterFile &File, const Analyses &,
                             Translation &T, const Output &Allocation);
 
+/// Removes the live-in stack registers that no path reads.
+void trimStackLiveIns(llvm::MachineFunction &MF, const RegisterFile &File);
+
 /// Lists the values that debug instructions name in `T.Watched`.
 void watchDebugValues(Translation &T);
 

@@ -50,8 +50,9 @@ inline llvm::StringRef roomierClass(llvm::StringRef Class) {
   return Class.starts_with("GR8") ? "GR8" : "";
 }
 
-/// Whether a narrower value is the low bytes of a wider one. The x87 formats are not.
-inline bool isBitwise(llvm::StringRef Class) { return !Class.starts_with("RFP"); }
+/// Whether a class stands for the x87 stack, where a narrower value is not the low bytes of a
+/// wider.
+inline bool isStack(llvm::StringRef Class) { return Class.starts_with("RFP"); }
 
 /// Whether an instruction with a three-address form has it for every immediate.
 inline bool untiesWithAnyImmediate(llvm::StringRef Opcode) { return Opcode.starts_with("ADD"); }

@@ -1,0 +1,77 @@
+// Edges that are hard to put code on: computed gotos, jump tables and setjmp.
+
+#include "support.h"
+#include <setjmp.h>
+
+OPAQUE static uint64_t threaded(const uint8_t *code, uint64_t seed) {
+  static const void *const handlers[] = {&&stop, &&swap, &&stir, &&call, &&rotate};
+  uint64_t spare;
+  MANY(DECLARE)
+  goto *handlers[*code++];
+swap:
+  spare = v0, v0 = v1, v1 = spare;
+  goto *handlers[*code++];
+stir:
+  MANY(STIR)
+  goto *handlers[*code++];
+call:
+  scramble();
+  v2 = 7;
+  goto *handlers[*code++];
+rotate:
+  spare = v3, v3 = v4, v4 = v5, v5 = v0, v0 = spare;
+  goto *handlers[*code++];
+stop:
+  MANY(FOLD)
+  return seed;
+}
+
+OPAQUE static uint64_t switched(const uint8_t *code, uint64_t a, uint64_t b) {
+  for (;;) {
+    uint64_t spare = a;
+    switch (*code++) {
+    case 0:
+      return a * 3 + b;
+    case 1:
+      a = b, b = spare;
+    case 2:
+      a += 5;
+    case 3:
+      scramble();
+    case 4:
+      b ^= a << 1;
+    }
+  }
+}
+
+static jmp_buf landing;
+
+OPAQUE static void leave(int how) {
+  scramble();
+  longjmp(landing, how);
+}
+
+// The values that only the second return needs must outlive the slots that the first path fills.
+OPAQUE static uint64_t twice(uint64_t seed) {
+  MANY(DECLARE)
+  if (setjmp(landing)) {
+    seed = 0;
+    MANY(FOLD)
+    return seed;
+  } else {
+    uint64_t seed = hide(99);
+    MANY(DECLARE)
+    scramble();
+    MANY(FOLD)
+    leave(seed | 1);
+    return 0;
+  }
+}
+
+int main(void) {
+  static const uint8_t code[] = {1, 2, 4, 3, 1, 4, 4, 2, 3, 2, 1, 0};
+  const uint8_t *hidden = (const uint8_t *)hide((uint64_t)code);
+  show(threaded(hidden, hide(1)));
+  show(switched(hidden, hide(2), hide(3)));
+  show(twice(hide(4)));
+}

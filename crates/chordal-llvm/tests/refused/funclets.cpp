@@ -1,0 +1,8 @@
+void risky();
+
+void guarded() {
+  try {
+    risky();
+  } catch (...) {
+  }
+}
