@@ -30,7 +30,8 @@ ValueId InstructionReader::valueIn(ClassId Class, const MachineOperand &From) {
 /// Both parts are low.
 void InstructionReader::addCopy(ValueId To, unsigned ToPart, ValueId From, unsigned FromPart) {
   Inst I;
-  if (T.Classes[To] == T.Classes[From] || File.regClass(T.Classes[To]).IsBitwise)
+  auto IsBitwise = [&](ValueId V) { return File.regClass(T.Classes[V]).IsBitwise; };
+  if (T.Classes[To] == T.Classes[From] || (IsBitwise(To) && IsBitwise(From)))
     I.What = Kind::Copy;
   add(I, {Origin::Copy, uint16_t(ToPart), uint16_t(FromPart)},
       {{To, Role::Def, Constraint::Own}, {From, Role::Use, Constraint::Own}});

@@ -204,7 +204,8 @@ void InstructionReader::widen(Held &H, ClassId Class) {
   if (!File.regClass(Class).Members[H.Reg])
     Class = home(File[H.Reg].Widest);
   ClassId &Now = T.Classes[H.Value];
-  if (H.Width == Held::Unread || File.regClass(Class).Size > File.regClass(Now).Size)
+  if (H.Width == Held::Unread || !File.regClass(Now).IsBitwise ||
+      File.regClass(Class).Size > File.regClass(Now).Size)
     Now = Class;
   H.Width = Held::Growing;
 }

@@ -26,13 +26,13 @@ void RegisterFile::findClasses(const MachineFunction &MF) {
     if (!RC->isAllocatable() || !x86::unsupportedFeature(Name).empty() ||
         !x86::standIn(Name).empty())
       continue;
-    Class New{RC, BitVector(TRI->getNumRegs()), TRI->getSpillSize(*RC), !x86::isStack(Name)};
+    Class New{RC, BitVector(TRI->getNumRegs()), TRI->getSpillSize(*RC), x86::isBitwise(Name)};
     for (MCPhysReg Reg : RC->getRawAllocationOrder(MF))
       New.Members[Reg] = Usable[Reg];
     if (New.Members.none())
       continue;
     auto Same = find_if(Classes, [&](const Class &Old) {
-      return Old.Size == New.Size && Old.Members == New.Members;
+      return Old.Size == New.Size && Old.IsBitwise == New.IsBitwise && Old.Members == New.Members;
     });
     ClassIds[RC->getID()] = Same - Classes.begin();
     if (Same == Classes.end())
@@ -49,7 +49,7 @@ void RegisterFile::findClasses(const MachineFunction &MF) {
       if (P.Id == NoId) {
         P = {MCPhysReg(Reg), NoId, RegId(Regs.size()), ClassId(Id)};
         Regs.push_back(Reg);
-        if (!C.IsBitwise)
+        if (x86::isStack(TRI->getRegClassName(C.Source)))
           P.StackBit = 1 << NumStackRegs++;
       }
       const Class &Best = Classes[P.Widest];

@@ -44,15 +44,23 @@ inline llvm::StringRef standIn(llvm::StringRef Class) {
   return Class.starts_with("LOW32_ADDR_ACCESS") ? "GR32" : "";
 }
 
-/// The class that values of this one may roam in, where LLVM keeps them narrower only for fear of
-/// the high bytes.
+/// The class that values of this one may roam in, where LLVM keeps them narrower for the sake of
+/// encodings that the operands' own classes already see to.
 inline llvm::StringRef roomierClass(llvm::StringRef Class) {
-  return Class.starts_with("GR8") ? "GR8" : "";
+  for (llvm::StringRef Name : {"GR8", "GR16", "GR32", "GR64"})
+    if (Class.starts_with(Name))
+      return Name;
+  return {};
 }
 
-/// Whether a class stands for the x87 stack, where a narrower value is not the low bytes of a
-/// wider.
+/// Whether a class stands for the x87 stack.
 inline bool isStack(llvm::StringRef Class) { return Class.starts_with("RFP"); }
+
+/// Whether a spill of this class stores exactly the register's low bytes, as many as its size says.
+/// The x87 converts, and a half-precision spill may store only two of its four.
+inline bool isBitwise(llvm::StringRef Class) {
+  return !isStack(Class) && !Class.starts_with("FR16");
+}
 
 /// Whether an instruction with a three-address form has it for every immediate.
 inline bool untiesWithAnyImmediate(llvm::StringRef Opcode) { return Opcode.starts_with("ADD"); }

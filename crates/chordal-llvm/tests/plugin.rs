@@ -98,6 +98,8 @@ programs! {
     integers_with_bmi: "integers.c", "-march=x86-64-v3" if "bmi2";
     floats: "floats.c";
     floats_with_avx: "floats.c", "-march=x86-64-v3" if "avx2";
+    halves: "halves.c";
+    halves_with_avx512: "halves.c", "-mavx512fp16" if "avx512fp16";
     vectors: "vectors.c";
     vectors_with_avx2: "vectors.c", "-march=x86-64-v3" if "avx2";
     vectors_with_avx512: "vectors.c", "-march=x86-64-v4" if "avx512vl";
