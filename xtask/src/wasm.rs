@@ -91,6 +91,8 @@ fn cross(modules: &[PathBuf]) -> Result<()> {
         modules.par_iter().try_for_each(|module| {
             let mut compile = harness.compile(module);
             compile.args(["--debug-info", "--target", &triple]).env("CHORDAL_CHECK", "1");
+            // Without vectors, Cranelift cannot lower some copies of memory for RISC-V.
+            compile.args(triple.starts_with("riscv").then_some("--enable=has_v"));
             compile.capture().map(drop)
         })?;
         println!("{triple}: {} modules compiled and checked", modules.len());

@@ -78,7 +78,7 @@ impl Input {
     ) -> Result<(), RegAllocError> {
         let shape = shape::examine(func, strict, &mut self.entered)?;
         self.function.clear();
-        self.function.name.push_str("function");
+        self.function.name.push_str("unnamed");
         self.values.reset(func.num_vregs());
         self.sources.clear();
         self.offsets.clear();
@@ -104,9 +104,8 @@ impl Input {
             let (insts, succs) = (func.block_insns(block), func.block_succs(block));
             for inst in insts.iter() {
                 let (operands, clobbers) = (func.inst_operands(inst), func.inst_clobbers(inst));
-                let has_clobbers = clobbers != PRegSet::empty();
                 let mut instruction = Instruction::default();
-                if has_clobbers {
+                if clobbers != PRegSet::empty() {
                     clobbered.union_from(clobbers);
                     instruction.clobbers = machine.set(clobbers);
                     instruction.kind = machine.kind_of(clobbers);
@@ -121,7 +120,7 @@ impl Input {
                     return Err(RegAllocError::TooManyOperands);
                 }
                 self.offsets.push(self.sources.len() as u32);
-                if rewrite::is_usual(operands, has_clobbers, machine) {
+                if rewrite::is_usual(operands, clobbers, machine) {
                     self.add(inst, instruction, operands, machine)?;
                 } else {
                     let mut rewrite = core::mem::take(&mut self.rewrite);

@@ -14,20 +14,21 @@ use crate::{Inst, Operand, OperandConstraint, PReg, PRegSet, RegAllocError, VReg
 
 /// Whether these operands can do without a [`Rewrite`], as nearly all can.
 #[inline]
-pub fn is_usual(operands: &[Operand], has_clobbers: bool, machine: &Machine) -> bool {
+pub fn is_usual(operands: &[Operand], clobbers: PRegSet, machine: &Machine) -> bool {
     let mut defs = 0;
     for &operand in operands {
         defs += usize::from(operand.kind() == Def);
         let is_usual = match operand.constraint() {
             FixedReg(reg) => {
                 machine.reg(reg).is_some() != operand.as_fixed_nonallocatable().is_some()
+                    && !is_destroyed(operand, clobbers)
             }
             Reuse(position) => {
                 let is_plain = |&input: &Operand| {
                     input == Operand::reg_use(VReg::new(input.vreg().vreg(), operand.class()))
                 };
                 operand.kind() == Def
-                    && !has_clobbers
+                    && clobbers == PRegSet::empty()
                     && operands.get(position).is_some_and(is_plain)
             }
             _ => true,
@@ -73,16 +74,18 @@ impl Rewrite {
         self.operands.extend(operands);
         self.repeats.clear();
         self.outside.clear();
-        // No value could be kept out of an allocatable register that is claimed without one.
-        let claims = |reg| machine.allocatable.contains(reg);
-        if operands.iter().filter_map(|operand| operand.as_fixed_nonallocatable()).any(claims) {
+        let is_forbidden = |&operand: &Operand| match operand.as_fixed_nonallocatable() {
+            Some(reg) => machine.allocatable.contains(reg),
+            None => is_destroyed(operand, clobbers),
+        };
+        if operands.iter().any(is_forbidden) {
             return Err(RegAllocError::TooManyLiveRegs);
         }
         if allow_repeats {
             self.merge_repeats()?;
         }
         self.settle_reuses(inst, clobbers, machine)?;
-        self.take_outside(clobbers, machine)
+        self.take_outside(machine)
     }
 
     fn merge_repeats(&mut self) -> Result<(), RegAllocError> {
@@ -127,6 +130,9 @@ impl Rewrite {
             let input = self.operands.get(from).copied().filter(can_reuse);
             let input = input.ok_or(RegAllocError::SSA(output.vreg(), inst))?;
             let constraint = if input.constraint() == Any { Reg } else { input.constraint() };
+            if is_destroyed(Operand::new(output.vreg(), constraint, Def, Late), clobbers) {
+                return Err(RegAllocError::TooManyLiveRegs);
+            }
             self.operands[from] = Operand::new(input.vreg(), constraint, Use, Early);
             if matches!(constraint, FixedReg(reg) if machine.reg(reg).is_none()) {
                 self.operands[position] = Operand::new(output.vreg(), constraint, Def, Late);
@@ -147,7 +153,7 @@ impl Rewrite {
         Ok(())
     }
 
-    fn take_outside(&mut self, clobbers: PRegSet, machine: &Machine) -> Result<(), RegAllocError> {
+    fn take_outside(&mut self, machine: &Machine) -> Result<(), RegAllocError> {
         for (position, &operand) in self.operands.iter().enumerate() {
             let FixedReg(reg) = operand.constraint() else { continue };
             if machine.reg(reg).is_some() || operand.as_fixed_nonallocatable().is_some() {
@@ -156,7 +162,6 @@ impl Rewrite {
             let mut rivals = self.outside.iter().filter(|other| other.reg == reg);
             if reg.class() != operand.class()
                 || rivals.any(|other| collide(operand, self.operands[other.position]))
-                || (operand.pos(), operand.kind()) == (Late, Use) && clobbers.contains(reg)
             {
                 return Err(RegAllocError::TooManyLiveRegs);
             }
@@ -170,6 +175,14 @@ impl Rewrite {
         }
         Ok(())
     }
+}
+
+/// Whether an operand is fixed to a register that is clobbered while it is needed. Chordal would let
+/// a definition outlast the clobber, but the interface does not say which of the two comes last.
+#[inline]
+fn is_destroyed(operand: Operand, clobbers: PRegSet) -> bool {
+    (operand.pos(), operand.kind()) != (Early, Use)
+        && matches!(operand.constraint(), FixedReg(reg) if clobbers.contains(reg))
 }
 
 /// Whether every place that meets `strict` meets `loose`.

@@ -84,7 +84,10 @@ fn constraints_that_cannot_be_met() {
         impossible(&[late_input, Operand::reg_fixed_def(v(2), reg)]);
         impossible(&[Operand::reg_fixed_def(v(2), reg), Operand::reg_fixed_def(v(3), reg)]);
         impossible(&[input, Operand::reg_reuse_def(v(2), 0), Operand::reg_reuse_def(v(3), 0)]);
-        refused(start().inst(&[late_input]).clobbering([reg]), TooManyLiveRegs);
+        let (output, reuse) = (Operand::reg_fixed_def(v(2), reg), Operand::reg_reuse_def(v(2), 0));
+        for operands in [&[late_input][..], &[output], &[input, reuse]] {
+            refused(start().inst(operands).clobbering([reg]), TooManyLiveRegs);
+        }
     }
 }
 
