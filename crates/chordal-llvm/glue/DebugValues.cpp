@@ -51,6 +51,28 @@ bool locate(MachineInstr &MI, InstId At, const RegisterFile &File, const Transla
   return true;
 }
 
+/// An indirect DBG_VALUE gives a variable's address once, for its whole scope, as for an array of
+/// variable length at -O0. It is repeated wherever the address has moved.
+void follow(const DebugOrigin &D, const RegisterFile &File, const Translation &T,
+            const Output &Allocation, ArrayRef<int> Slots) {
+  auto RepeatAt = [&](InstId I) {
+    auto [MBB, Before] = T.position(I);
+    MachineInstr *Copy = MBB->getParent()->CloneMachineInstr(D.MI);
+    MBB->insert(Before, Copy);
+    locate(*Copy, I, File, T, Allocation, Slots);
+  };
+  ValueId Value = valueOf(T, D.MI->getDebugOperand(0));
+  const Location *L =
+      partition_point(Allocation.Locations, [&](const Location &L) { return L.Value < Value; });
+  for (; L != Allocation.Locations.end() && L->Value == Value; ++L) {
+    if (InstId I = T.placed(L->First); I <= L->Last)
+      RepeatAt(I);
+    // LLVM notices when a register is overwritten, but not when a slot goes to another value.
+    if (L->Where.In == Place::Slot && T.Origins[L->Last].Is != Origin::Terminators)
+      RepeatAt(T.placed(L->Last + 1));
+  }
+}
+
 } // namespace
 
 void watchDebugValues(Translation &T) {
@@ -65,6 +87,8 @@ void watchDebugValues(Translation &T) {
 void rewriteDebugValues(const RegisterFile &File, const Translation &T, const Output &Allocation,
                         ArrayRef<int> Slots) {
   for (const DebugOrigin &D : T.Debug) {
+    if (D.MI->isIndirectDebugValue())
+      follow(D, File, T, Allocation, Slots);
     if (!locate(*D.MI, D.Next, File, T, Allocation, Slots)) {
       D.MI->eraseFromParent();
       continue;

@@ -314,9 +314,12 @@ void InstructionReader::offerForms(MachineInstr &MI, Inst &I, Origin &O) {
     I.Untied = UntiedCost;
 }
 
-void InstructionReader::add(Inst I, Origin O, ArrayRef<Operand> New) {
-  T.Operands.append(New.begin(), New.end());
-  T.Sites.resize(T.Operands.size());
+void InstructionReader::add(Inst I, Origin O, ArrayRef<Operand> New,
+                            MachineOperand *const *NewSites) {
+  for (auto [Position, Op] : enumerate(New)) {
+    T.Operands.push_back(Op);
+    T.Sites.push_back(NewSites ? NewSites[Position] : nullptr);
+  }
   I.OperandsEnd = T.Operands.size();
   T.Insts.push_back(I);
   T.Origins.push_back(O);
@@ -328,8 +331,7 @@ void InstructionReader::addGathered(Inst I, Origin O) {
   if (O.MI || O.MBB)
     for (; NumPlacedDebug < T.Debug.size(); ++NumPlacedDebug)
       T.Debug[NumPlacedDebug].Next = T.Insts.size();
-  T.Sites.append(Sites);
-  add(I, O, Operands);
+  add(I, O, Operands, Sites.data());
   Operands.clear();
   Sites.clear();
   IsSimple = true;

@@ -96,7 +96,8 @@ private:
   void defineWrites(Inst &I);
   void offerForms(llvm::MachineInstr &MI, Inst &I, Origin &O);
   bool offerRemat(const llvm::MachineInstr &MI, Inst &I);
-  void add(Inst I, Origin O, llvm::ArrayRef<Operand> Operands);
+  void add(Inst I, Origin O, llvm::ArrayRef<Operand> New,
+           llvm::MachineOperand *const *NewSites = nullptr);
   void addGathered(Inst I, Origin O);
 
   // Copies.cpp

@@ -48,12 +48,8 @@ void fail(MachineFunction &MF, const Analyses &Known, const MachineInstr *At,
   else
     MF.getFunction().getContext().diagnose(DiagnosticInfoRegAllocFailure(
         "chordal: " + Message, MF.getFunction(), At ? At->getDebugLoc() : DebugLoc()));
-  for (MachineBasicBlock &MBB : MF) {
-    MBB.clear();
-    MBB.clearLiveIns();
-    while (!MBB.succ_empty())
-      MBB.removeSuccessor(MBB.succ_begin());
-  }
+  for (MachineBasicBlock &MBB : MF)
+    emptyBlock(MBB);
   MF.getProperties().setFailedRegAlloc();
   if (Known.Dominators)
     Known.Dominators->recalculate(MF);

@@ -6,8 +6,8 @@ class Pass;
 
 namespace chordal {
 
-/// The pass that takes machine code from SSA form to physical registers. It expects no unreachable
-/// blocks, and undefined values marked as such at their uses.
+/// The pass that takes machine code from SSA form to physical registers. It expects undefined
+/// values to be marked as such at their uses.
 llvm::Pass *createAllocationPass(bool Optimize);
 
 } // namespace chordal

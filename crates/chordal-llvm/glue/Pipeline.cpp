@@ -35,6 +35,12 @@ bool followsAllocation(StringRef Name) {
          x86::followsAllocation(Name);
 }
 
+/// Whether a pass just outside the replaced ones is left with nothing to do. The allocation pass
+/// deals with unreachable blocks, and keeps reloads out of loops where it can.
+bool isRedundant(StringRef Name) {
+  return Name == "unreachable-mbb-elimination" || Name == "machinelicm";
+}
+
 bool isReplaced(StringRef Name) {
   static constexpr StringLiteral Names[] = {
       "livevars", "machine-loops", "phi-node-elimination", "liveintervals", "twoaddressinstruction",
@@ -74,39 +80,36 @@ public:
   void attach(TargetPassConfig &NewConfig) {
     Config = &NewConfig;
     Real = std::exchange(passManagerOf(NewConfig), this);
-    IsReplacing = false;
+    Now = Before;
   }
 
   void add(Pass *P) override {
     const PassInfo *Info = Pass::lookupPassInfo(P->getPassID());
     StringRef Name = Info ? Info->getPassArgument() : P->getPassName();
-    if (!IsReplacing && startsAllocation(Name))
-      addReplacement(/*IsPrepared=*/Name == "livevars");
-    if (IsReplacing && !followsAllocation(Name)) {
-      if (!isReplaced(Name))
-        Real->add(new Refusal("no support for the pass '" + Name + "' during register allocation"));
-      delete P;
-      return;
-    }
-    if (IsReplacing)
-      passManagerOf(*Config) = Real;
-    Real->add(P);
+    if (Now == Before && startsAllocation(Name))
+      addReplacement();
+    else if (Now == Replacing && followsAllocation(Name))
+      Now = After;
+
+    if (Now != Replacing && !isRedundant(Name))
+      return Real->add(P);
+    if (!isReplaced(Name) && !isRedundant(Name))
+      Real->add(new Refusal("no support for the pass '" + Name + "' during register allocation"));
+    delete P;
   }
 
 private:
-  void addReplacement(bool IsPrepared) {
-    if (!IsPrepared) {
+  void addReplacement() {
+    if (!Config->getOptimizeRegAlloc())
       Real->add(Pass::createPass(&ProcessImplicitDefsID));
-      Real->add(Pass::createPass(&UnreachableMachineBlockElimID));
-    }
     Real->add(createAllocationPass(Config->getOptLevel() != CodeGenOptLevel::None));
     Config->printAndVerify("After chordal register allocator");
-    IsReplacing = true;
+    Now = Replacing;
   }
 
   TargetPassConfig *Config = nullptr;
   PassManagerBase *Real = nullptr;
-  bool IsReplacing = false;
+  enum { Before, Replacing, After } Now = Before;
 };
 
 void takeOver(TargetMachine &Machine, PassManagerBase &Manager, TargetPassConfig *Config) {

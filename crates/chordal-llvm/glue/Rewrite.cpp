@@ -157,11 +157,21 @@ private:
       }
       const LiveIn *Next = std::find_if(It, End, [&](const LiveIn &In) { return In.At != At; });
       if (MBB)
-        for (const LiveIn &In : make_range(It, Next)) {
-          MBB->addLiveIn(File.reg(In.Reg));
-          HasStackLiveIns |= File[File.reg(In.Reg)].StackBit != 0;
-        }
+        addLiveIns(*MBB, {It, Next});
       It = Next;
+    }
+  }
+
+  void addLiveIns(MachineBasicBlock &MBB, ArrayRef<LiveIn> New) {
+    // Clearing swaps the two lists, which is the only way to give the block's its room at once.
+    std::vector<MachineBasicBlock::RegisterMaskPair> Old;
+    Old.reserve(range_size(MBB.liveins()) + New.size());
+    MBB.clearLiveIns(Old);
+    for (auto In : Old)
+      MBB.addLiveIn(In);
+    for (const LiveIn &In : New) {
+      MBB.addLiveIn(File.reg(In.Reg));
+      HasStackLiveIns |= File[File.reg(In.Reg)].StackBit != 0;
     }
   }
 

@@ -57,6 +57,7 @@ public:
   void run() {
     if (MF.hasEHFunclets())
       return Reader.refuse("exception handling by funclets");
+    emptyUnreachableBlocks();
     uint32_t NumBlocks = 0;
     for (MachineBasicBlock &MBB : MF) {
       BlockInfo &Info = info(MBB);
@@ -74,6 +75,7 @@ public:
 
 private:
   struct BlockInfo {
+    bool IsReachable = false;
     /// Its first library block.
     uint32_t First;
     MachineInstr *Call;
@@ -93,6 +95,19 @@ private:
   };
 
   BlockInfo &info(const MachineBasicBlock &MBB) { return Infos[MBB.getNumber()]; }
+
+  /// No register is live in such a block, so its code would not be valid once allocated.
+  void emptyUnreachableBlocks() {
+    SmallVector<MachineBasicBlock *, 32> Stack{&MF.front()};
+    info(MF.front()).IsReachable = true;
+    while (!Stack.empty())
+      for (MachineBasicBlock *Successor : Stack.pop_back_val()->successors())
+        if (!std::exchange(info(*Successor).IsReachable, true))
+          Stack.push_back(Successor);
+    for (MachineBasicBlock &MBB : MF)
+      if (!info(MBB).IsReachable)
+        emptyBlock(MBB);
+  }
 
   /// Sorts the phis' operands by predecessor, so that no edge has to search for its own.
   void sortPhis(MachineBasicBlock &MBB) {
@@ -116,8 +131,9 @@ private:
     for (uint32_t Column = 0; Column < NumPhis; ++Column) {
       MachineInstr &Phi = *Phis[Info.ParamsBegin + Column];
       for (unsigned I = 1; I < Phi.getNumOperands(); I += 2) {
-        const Row &R = Rows[info(*Phi.getOperand(I + 1).getMBB()).LastRow];
-        Sources[R.Begin + Column] = &Phi.getOperand(I);
+        const BlockInfo &From = info(*Phi.getOperand(I + 1).getMBB());
+        if (From.IsReachable)
+          Sources[Rows[From.LastRow].Begin + Column] = &Phi.getOperand(I);
       }
       Reader.keepDebugNumber(Phi, Rest);
     }
@@ -164,6 +180,9 @@ private:
     float Total = 0;
     // For all but the two kinds of successor below, LLVM's answer depends on the branch alone.
     std::optional<bool> CanSplit;
+    auto Branch = MBB.getFirstTerminator();
+    if (MBB.succ_size() == 1 && (Branch == MBB.end() || Branch->isUnconditionalBranch()))
+      CanSplit = true;
     for (auto It = MBB.succ_begin(); It != MBB.succ_end(); ++It) {
       MachineBasicBlock &To = **It;
       if (!IsChosen(&To))
@@ -205,6 +224,13 @@ private:
 };
 
 } // namespace
+
+void emptyBlock(MachineBasicBlock &MBB) {
+  MBB.clear();
+  MBB.clearLiveIns();
+  while (!MBB.succ_empty())
+    MBB.removeSuccessor(MBB.succ_begin());
+}
 
 void translate(MachineFunction &MF, RegisterFile &File, FormTable &Forms, const Analyses &Known,
                Translation &T) {

@@ -81,11 +81,16 @@ struct Translation {
 
   uint32_t operandsBegin(InstId I) const { return I ? Insts[I - 1].OperandsEnd : 0; }
 
-  /// Where code goes that must run just before `I`.
-  std::pair<llvm::MachineBasicBlock *, llvm::MachineBasicBlock::iterator> position(InstId I) const {
+  /// The first instruction from `I` on that has a position in the machine code.
+  InstId placed(InstId I) const {
     while (!Origins[I].MI && !Origins[I].MBB)
       ++I;
-    const Origin &O = Origins[I];
+    return I;
+  }
+
+  /// Where code goes that must run just before `I`.
+  std::pair<llvm::MachineBasicBlock *, llvm::MachineBasicBlock::iterator> position(InstId I) const {
+    const Origin &O = Origins[placed(I)];
     if (O.MI)
       return {O.MI->getParent(), O.MI};
     return {O.MBB, O.MBB->getFirstTerminator()};
@@ -99,6 +104,9 @@ struct Analyses {
   llvm::MachineDominatorTree *Dominators = nullptr;
   llvm::MachineLoopInfo *Loops = nullptr;
 };
+
+/// Removes a block's instructions and edges. Whatever has its address keeps it.
+void emptyBlock(llvm::MachineBasicBlock &MBB);
 
 /// Fills `T` from `MF`, and takes the phis and copies out of `MF`, which is not valid code again
 /// until it is rewritten.

@@ -141,16 +141,23 @@ fn setcc_writes_into_the_cleared_register() {
 
 #[test]
 fn a_debugger_sees_the_variables() {
-    let directory = tempdir().unwrap();
-    let program = build(&mut chordal("programs/variables.c", &["-O2", "-g"]), &directory);
-    let mut gdb = Command::new("gdb");
-    gdb.args(["-batch", "-nx", "-ex", "break stop", "-ex", "run", "-ex", "up"]).arg(&program);
-    for n in 0..16 {
-        gdb.args(["-ex", &format!(r#"printf "=%lx\n", v{n}"#)]);
+    let print = |variable: &str| format!(r#"printf "=%lx\n", {variable}"#);
+    let mut script = ["break stop", "break stop_again", "run", "up"].map(String::from).to_vec();
+    script.extend((0..16).map(|n| print(&format!("v{n}"))));
+    script.extend(["continue".into(), "up".into(), print("array[2]"), "echo".into()]);
+
+    // When optimising, stock LLVM loses the array too.
+    for (level, count) in [("-O0", 17), ("-O2", 16)] {
+        let directory = tempdir().unwrap();
+        let program = build(&mut chordal("programs/variables.c", &[level, "-g"]), &directory);
+        let mut gdb = Command::new("gdb");
+        gdb.args(["-batch", "-nx"])
+            .args(script.iter().flat_map(|line| ["-ex", line]))
+            .arg(&program);
+        let (seen, printed) = (output(&mut gdb), output(&mut Command::new(&program)));
+        let seen: Vec<_> = seen.lines().filter_map(|line| line.strip_prefix('=')).collect();
+        assert_eq!(seen, printed.lines().take(count).collect::<Vec<_>>(), "{level}");
     }
-    let (seen, printed) = (output(&mut gdb), output(&mut Command::new(&program)));
-    let seen: Vec<_> = seen.lines().filter_map(|line| line.strip_prefix('=')).collect();
-    assert_eq!(seen, printed.lines().collect::<Vec<_>>());
 }
 
 fn dump_flag(directory: &TempDir) -> String {

@@ -1,4 +1,4 @@
-// For a debugger: at each call of `stop`, its caller's variables are in registers or in slots.
+// For a debugger: at each stop, its caller's variables are in registers or in slots.
 
 #include "support.h"
 
@@ -15,4 +15,18 @@ OPAQUE static uint64_t inspected(uint64_t seed, int rounds) {
   return seed;
 }
 
-int main(void) { return inspected(hide(1), hide(1)) == 0; }
+OPAQUE static void stop_again(void) { scramble(); }
+
+OPAQUE static void variable_length(int length) {
+  uint64_t array[length];
+  for (int i = 0; i < length; i++)
+    array[i] = hide(i + 0x70);
+  stop_again();
+  show(array[hide(2)]);
+}
+
+int main(void) {
+  uint64_t result = inspected(hide(1), hide(1));
+  variable_length(hide(3));
+  return result == 0;
+}
