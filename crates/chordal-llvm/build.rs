@@ -42,8 +42,8 @@ fn main() -> Result<()> {
         .define("NDEBUG", None)
         .opt_level(2)
         .debug(false)
-        // Nothing refers to the static constructors that register the pass and its options.
-        .link_lib_modifier("+whole-archive")
+        .cargo_metadata(false)
         .try_compile("chordal_glue")?;
+    println!("cargo::rustc-link-search=native={}", env::var("OUT_DIR")?);
     Ok(())
 }
