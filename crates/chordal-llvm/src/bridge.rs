@@ -190,6 +190,7 @@ impl Inst {
             remat: offered(self.remat),
             commutes: offered(self.commutes).map(u16::from),
             untied: offered(self.untied),
+            needs_frame: false,
         }
     }
 }
@@ -311,6 +312,7 @@ impl From<chordal::Edit> for Edit {
             Action::Spill { class, from, to } => (EditKind::Spill, class, from.0.into(), to.0),
             Action::Reload { class, from, to } => (EditKind::Reload, class, from.0, to.0.into()),
             Action::Remat { inst, to } => (EditKind::Remat, Class::default(), inst.0, to.0.into()),
+            _ => unreachable!("saves are left to LLVM"),
         };
         Edit { at: edit.at.into(), kind, class, from, to }
     }

@@ -83,7 +83,7 @@ impl Engine {
         if !input.mnemonics.is_empty() {
             self.dump.add(&self.function, input.mnemonics.iter().map(|name| name.to_str()));
         }
-        self.allocator.options = Options { live_ins: true };
+        self.allocator.options = Options { live_ins: true, ..Options::default() };
         let allocation = self.allocator.allocate(target, &self.function)?;
         if self.check {
             chordal_check::check(target, &self.function, allocation).map_err(Fault::internal)?;

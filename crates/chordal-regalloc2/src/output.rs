@@ -119,7 +119,7 @@ impl Writer<'_> {
                 Action::Move { from, to, .. } => (self.reg(from), self.reg(to)),
                 Action::Spill { from, to, .. } => (self.reg(from), self.slot(to)),
                 Action::Reload { from, to, .. } => (self.slot(from), self.reg(to)),
-                Action::Remat { .. } => unreachable!("no instruction was offered to run again"),
+                _ => unreachable!("neither recipes nor saves were offered"),
             };
             edits.push((self.before(inst), Edit::Move { from, to }));
         }

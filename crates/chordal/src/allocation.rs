@@ -57,6 +57,31 @@ pub enum Action {
     /// [`Kind::Undef`](crate::Kind::Undef) there is nothing to run: this only tells a host that
     /// tracks liveness that `to` now counts as written, and it is left out where it has no room.
     Remat { inst: Inst, to: Reg },
+    /// Stores the caller's value of a callee-saved register, in the one slot that it has for this
+    /// throughout the function. From here an unwinder finds it there. All paths that meet agree on
+    /// which registers are saved, and one that is not saved still has the caller's value.
+    Save { class: Class, from: Reg, to: Slot },
+    /// Loads it again. From here an unwinder finds it in the register.
+    Restore { class: Class, from: Slot, to: Reg },
+    /// Sets up the frame and saves [`Allocation::frame_saves`]. If a function has none of these, its
+    /// frame is up from the entry to each return, as usual. Otherwise it is down at the entry and at
+    /// each return, and all paths that meet agree on whether it is up. It is up for every call, every
+    /// use of a slot and whatever [needs it](crate::Instruction::needs_frame). Like `CloseFrame` it
+    /// spares pinned registers and all that hold values.
+    OpenFrame,
+    /// Restores [`Allocation::frame_saves`] and takes the frame down. What the slots held is lost.
+    CloseFrame,
+}
+
+impl Action {
+    #[inline]
+    pub(crate) fn slot_mut(&mut self) -> Option<&mut Slot> {
+        match self {
+            Action::Spill { to, .. } | Action::Save { to, .. } => Some(to),
+            Action::Reload { from, .. } | Action::Restore { from, .. } => Some(from),
+            _ => None,
+        }
+    }
 }
 
 /// An inserted instruction and its position.
@@ -112,8 +137,12 @@ pub struct Allocation {
     pub edits: Vec<Edit>,
     /// The stack slots, indexed by [`Slot`], the most used first.
     pub slots: Vec<SlotShape>,
+    /// The callee-saved registers that the host saves as it sets up the frame, and restores as it takes
+    /// it down; at a return, after the operands are read. Empty for [`Saves::OnEntry`](crate::Saves::OnEntry).
+    pub frame_saves: Vec<Reg>,
     /// The registers that carry values into each block, sorted by point. Empty unless
-    /// [`Options::live_ins`](crate::Options::live_ins) is set.
+    /// [`Options::live_ins`](crate::Options::live_ins) is set. A callee-saved register that has the
+    /// caller's value is not listed.
     pub live_ins: Vec<LiveIn>,
     /// Where the watched values are, sorted by value and then by instruction. The stretches of one
     /// value do not overlap.

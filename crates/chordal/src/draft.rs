@@ -37,10 +37,12 @@ pub(crate) struct Position {
 
 impl Draft {
     pub fn reset(&mut self, facts: &Facts) {
-        let Allocation { places, forms, live_ins, locations, .. } = &mut self.allocation;
+        let Allocation { places, forms, frame_saves, live_ins, locations, .. } =
+            &mut self.allocation;
         places.clear();
         places.resize(facts.function.all_operands().len(), Place::None);
         forms.clone_from(&facts.code.forms);
+        frame_saves.clear();
         live_ins.clear();
         locations.clear();
         self.script.reset();
@@ -74,12 +76,16 @@ impl Draft {
         Ok(())
     }
 
-    pub fn finish(&mut self, facts: &Facts, webs: &Webs) -> &Allocation {
+    /// Brings the allocation's forms, places and edits up to date.
+    pub fn collect(&mut self, facts: &Facts) {
         for &inst in &self.idle_copies {
             self.allocation.places[facts.function.operand_range(inst)].fill(Place::None);
             self.allocation.forms[inst.index()] = Form::Deleted;
         }
         self.script.finish(&mut self.allocation.edits);
+    }
+
+    pub fn finish(&mut self, facts: &Facts, webs: &Webs) -> &Allocation {
         self.slots.pack(facts, webs, &mut self.allocation);
         self.allocation.live_ins.sort_unstable_by_key(|live_in| (live_in.at, live_in.reg));
         self.allocation.live_ins.dedup();

@@ -107,7 +107,7 @@ pub enum Kind {
     ///
     /// The classes may differ in size. A narrower result is the low bytes of the source. A wider one
     /// has the source as its low bytes, and above them whatever the source's definition, or a move
-    /// or reload in the source's class, leaves in the rest of the register.
+    /// or reload in the source's class, leaves in the rest of the register, and no clobber may destroy.
     Copy,
     /// Defines its only operand, a `Def` with a `Class` constraint, as no value in particular. It is
     /// no terminator and has no clobbers, and is always deleted. Uses of the value get a place, whose
@@ -132,7 +132,8 @@ pub struct Instruction {
     pub clobbers: Set,
     /// The registers in which the host keeps data of its own up to this instruction. From the end of
     /// the one before (for a block's first: of each predecessor's terminator) no inserted code writes
-    /// them and no value that is still needed here lies in them. This instruction may define them, but
+    /// them, no value that is still needed here lies in them, and only a fixed definition is put there.
+    /// This instruction may define them, but
     /// an early definition only if it is fixed there.
     pub pinned: Set,
     /// The cost of running it again elsewhere to get its result back, if that is allowed. It has one
@@ -146,6 +147,10 @@ pub struct Instruction {
     /// The extra cost of a three-address form, if there is one. In it the first tied definition takes
     /// any register that its use's constraint allows, and no `Foldable` operand is in a slot.
     pub untied: Option<u8>,
+    /// It uses the host's own part of the frame, such as a local's address or an argument on the stack.
+    /// The frame is then up here, or wherever it is rematerialized, and stays up until the return.
+    /// Calls need the frame without saying so, but only while they run.
+    pub needs_frame: bool,
 }
 
 /// Whether code can be put on an edge.
@@ -173,6 +178,21 @@ pub struct Successor {
     pub weight: Option<f32>,
 }
 
+/// Who saves the callee-saved registers, and where.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Saves {
+    /// The host, on entry, for each one that the allocation writes.
+    #[default]
+    OnEntry,
+    /// The allocator, which either lists a register in
+    /// [`frame_saves`](crate::Allocation::frame_saves) or places its saves and restores. Each
+    /// callee-saved register is in a class that can be copied, no two overlap, the set has no
+    /// exceptions, and there are at most 63. Those that are reserved are left to the host.
+    Wrapped,
+    /// As `Wrapped`, and the allocator may also say where the frame is set up and taken down.
+    WrappedWithFrame,
+}
+
 #[derive(Clone, Debug, PartialEq)]
 struct BlockData {
     frequency: Option<f32>,
@@ -192,8 +212,10 @@ pub struct Function {
     pub name: String,
     /// The registers that it must leave alone.
     pub reserved: Set,
-    /// The registers that the host saves on entry if the allocation writes them.
+    /// The registers that its caller expects to find unchanged.
     pub callee_saved: Set,
+    /// Who saves them.
+    pub saves: Saves,
     /// The values whose [`Location`](crate::Location)s are wanted, for debug info. This changes
     /// nothing else in the allocation.
     pub watched: Vec<Value>,
@@ -212,6 +234,7 @@ impl Function {
         self.name.clear();
         self.reserved = Set::EMPTY;
         self.callee_saved = Set::EMPTY;
+        self.saves = Saves::OnEntry;
         self.watched.clear();
         self.classes.clear();
         self.blocks.clear();

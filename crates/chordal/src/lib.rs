@@ -15,6 +15,7 @@ mod function;
 mod ids;
 mod locations;
 mod resolve;
+mod saves;
 mod script;
 mod shuffle;
 mod slots;
@@ -27,16 +28,27 @@ mod webs;
 
 pub use allocation::{Action, Allocation, Edit, Form, LiveIn, Location, Place, Point, SlotShape};
 pub use error::{Error, Problem, Site, TargetError};
-pub use function::{Constraint, EdgeKind, Function, Instruction, Kind, Operand, Role, Successor};
+pub use function::{
+    Constraint, EdgeKind, Function, Instruction, Kind, Operand, Role, Saves, Successor,
+};
 pub use ids::{Block, Class, Edge, Id, Ids, Inst, Reg, Set, Slot, Value};
 pub use stats::{Count, Stats};
 pub use target::{Costs, Part, RegClass, RegSet, Register, Target};
 
-/// What to compute beyond places and edits.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+/// How to allocate.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Options {
     /// Fill in [`Allocation::live_ins`].
     pub live_ins: bool,
+    /// Wrap saves and the frame where [`Function::saves`] allows it. On by default. If not, all that
+    /// is needed is in [`Allocation::frame_saves`].
+    pub shrink_wrap: bool,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self { live_ins: false, shrink_wrap: true }
+    }
 }
 
 /// The allocator. It holds only buffers, so reusing one saves time and changes no result.
@@ -50,6 +62,7 @@ pub struct Allocator {
     assigner: assign::Assigner,
     stores: stores::Stores,
     resolver: resolve::Resolver,
+    wrapper: saves::Wrapper,
     locator: locations::Locator,
     draft: draft::Draft,
 }
@@ -70,22 +83,34 @@ impl Allocator {
     }
 
     fn run(&mut self, target: &Target, function: &Function) -> Result<&Allocation, error::Fault> {
-        let Self { options, analyser, webs, spiller, assigner, stores, resolver, locator, draft } =
-            self;
+        let Self {
+            options,
+            analyser,
+            webs,
+            spiller,
+            assigner,
+            stores,
+            resolver,
+            wrapper,
+            locator,
+            draft,
+        } = self;
         analyser.run(target, function)?;
-        let facts = &analyser.facts(target, function);
+        let facts = &analyser.facts(target, function, *options);
         webs.compute(facts);
         let plan = spiller.run(facts, webs);
         draft.reset(facts);
         let assignment = assigner.run(facts, webs, plan, draft)?;
         let edge_stores = stores.place(facts, webs, assignment, draft)?;
-        resolver.run(facts, webs, assignment, edge_stores, options.live_ins, draft)?;
-        locator.run(facts, webs, assignment, &resolver.departs_early, draft);
+        resolver.run(facts, webs, assignment, edge_stores, draft)?;
+        draft.collect(facts);
+        wrapper.run(facts, assignment, draft);
+        locator.run(facts, webs, assignment, &resolver.departs_early, wrapper, draft);
         Ok(draft.finish(facts, webs))
     }
 
     /// The cost of the last allocation, which must be a successful one of this function.
     pub fn stats(&self, target: &Target, function: &Function) -> Stats {
-        Stats::of(&self.analyser.facts(target, function), &self.draft.allocation)
+        Stats::of(&self.analyser.facts(target, function, self.options), &self.draft.allocation)
     }
 }

@@ -7,6 +7,7 @@ use crate::analyse::{DEAD, Facts, OpId, Var};
 use crate::assign::{Assignment, Sighting};
 use crate::draft::Draft;
 use crate::ids::{Block, Id, Inst, Table, Value};
+use crate::saves::Wrapper;
 use crate::webs::Webs;
 
 #[derive(Default)]
@@ -25,6 +26,7 @@ impl Locator {
         webs: &Webs,
         assignment: &Assignment,
         departs_early: &Table<Block, bool>,
+        wrapper: &Wrapper,
         draft: &mut Draft,
     ) {
         if facts.function.watched.is_empty() {
@@ -63,6 +65,12 @@ impl Locator {
             let start = self.watched.partition_point(|watched| watched.0 < var);
             for (position, (sighting, _)) in stay.iter().enumerate() {
                 let until = stay.get(position + 1).map_or(end, |next| next.0.since.0.min(end));
+                let until =
+                    match wrapper.has_restored(facts, block, facts.var(var).bank, sighting.cells) {
+                        [true, _] => continue,
+                        [_, true] => until.min(facts.function.terminator(block).0),
+                        _ => until,
+                    };
                 for &(_, value) in
                     self.watched[start..].iter().take_while(|watched| watched.0 == var)
                 {

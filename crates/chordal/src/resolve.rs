@@ -43,7 +43,7 @@ impl Resolver {
         webs: &Webs,
         assignment: &Assignment,
         stores: &[(Edge, Entry)],
-        live_ins: bool,
+
         draft: &mut Draft,
     ) -> Result<(), Fault> {
         let given = &Given { facts, webs, assignment, stores };
@@ -51,21 +51,21 @@ impl Resolver {
         self.departs_early.reset(facts.flow.blocks.len(), false);
         for &block in &facts.flow.order[..facts.flow.reachable] {
             let is_own_edge = matches!(facts.flow.preds(block), [_]) && !inherits(facts, block);
-            if live_ins && !is_own_edge {
-                let at = Point::Before(facts.function.first_inst(block));
-                let heads = facts
-                    .live
-                    .span(block)
-                    .ids::<Entry>()
-                    .map(|e| (facts.live.entries[e].var, assignment.heads[e]));
-                list_live_ins(facts, at, heads, draft);
+            if facts.options.live_ins && !is_own_edge {
+                list_heads(
+                    facts,
+                    assignment,
+                    block,
+                    Point::Before(facts.function.first_inst(block)),
+                    draft,
+                );
             }
             assignment.exit(block).iter().for_each(|&(var, cells)| self.at[var] = cells);
             self.lifted.clear();
             for edge in facts.flow.succs(block) {
                 let along = &facts.flow.edges[edge];
                 if along.spot != Spot::Hard && !inherits(facts, along.to) {
-                    self.edge(given, edge, live_ins, draft)?;
+                    self.edge(given, edge, draft)?;
                 }
             }
             assignment.exit(block).iter().for_each(|&(var, _)| self.at[var] = 0);
@@ -73,13 +73,7 @@ impl Resolver {
         Ok(())
     }
 
-    fn edge(
-        &mut self,
-        given: &Given,
-        edge: Edge,
-        live_ins: bool,
-        draft: &mut Draft,
-    ) -> Result<(), Fault> {
+    fn edge(&mut self, given: &Given, edge: Edge, draft: &mut Draft) -> Result<(), Fault> {
         let (facts, along) = (given.facts, &given.facts.flow.edges[edge]);
         self.gather(given, edge, draft);
         let (terminator, head) =
@@ -107,7 +101,7 @@ impl Resolver {
         };
         self.departs_early[along.from] |= spot == Spot::Tail;
         let entries = facts.live.span(along.to).ids::<Entry>();
-        if live_ins && spot != Spot::Tail {
+        if facts.options.live_ins && spot != Spot::Tail {
             let read = entries.clone().filter_map(|entry| {
                 let source = facts.source(edge, entry);
                 let at = self.at[source.var];
@@ -242,6 +236,23 @@ impl Resolver {
         }
         true
     }
+}
+
+/// Lists the registers at the head of `block` as live into `at`.
+pub(crate) fn list_heads(
+    facts: &Facts,
+    assignment: &Assignment,
+    block: Block,
+    at: Point,
+    draft: &mut Draft,
+) {
+    let entries = facts.live.span(block).ids::<Entry>();
+    list_live_ins(
+        facts,
+        at,
+        entries.map(|entry| (facts.live.entries[entry].var, assignment.heads[entry])),
+        draft,
+    );
 }
 
 fn list_live_ins(

@@ -9,6 +9,8 @@ use crate::slots::Slots;
 /// The order of the kinds of code that can meet at one point.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Turn {
+    /// Saves and restores that come before all else.
+    First,
     /// Finishing the edge into the block.
     Arrival,
     /// Storing what the last instruction defined, or what the block was given.
@@ -17,6 +19,8 @@ pub(crate) enum Turn {
     Operands,
     /// Starting on an edge out of the block.
     Departure,
+    /// Saves and restores that come after all else.
+    Last,
 }
 
 #[derive(Default)]
@@ -38,10 +42,8 @@ impl Script {
     #[inline]
     pub fn place(&mut self, at: Point, turn: Turn, frequency: f32, slots: &mut Slots) {
         let start = core::mem::replace(&mut self.placed, self.actions.len());
-        for action in &self.actions[start..] {
-            if let Action::Spill { to: slot, .. } | Action::Reload { from: slot, .. } = *action {
-                slots.touch(slot, frequency);
-            }
+        for slot in self.actions[start..].iter_mut().filter_map(Action::slot_mut) {
+            slots.touch(*slot, frequency);
         }
         let point = match at {
             Point::Before(inst) => u64::from(inst.0),

@@ -5,7 +5,7 @@ use alloc::collections::BinaryHeap;
 use alloc::vec::Vec;
 use core::cmp::Reverse;
 
-use crate::allocation::{Action, Allocation, Place, SlotShape};
+use crate::allocation::{Allocation, Place, SlotShape};
 use crate::analyse::{DEAD, Facts, StepId, Var};
 use crate::ids::{Block, Class, Id, Slot, Table};
 use crate::util::NONE;
@@ -129,13 +129,7 @@ impl Slots {
                 rename(slot);
             }
         }
-        for edit in &mut allocation.edits {
-            if let Action::Spill { to: slot, .. } | Action::Reload { from: slot, .. } =
-                &mut edit.action
-            {
-                rename(slot);
-            }
-        }
+        allocation.edits.iter_mut().filter_map(|edit| edit.action.slot_mut()).for_each(rename);
         allocation.locations.retain_mut(|location| match &mut location.place {
             Place::Slot(slot) => renamed(*slot).map(|new| *slot = new).is_some(),
             _ => true,

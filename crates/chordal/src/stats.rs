@@ -4,7 +4,7 @@ use core::ops::AddAssign;
 
 use crate::allocation::{Action, Allocation, Form, Place, Point};
 use crate::analyse::Facts;
-use crate::function::{Constraint, Kind};
+use crate::function::{Constraint, Kind, Saves};
 use crate::ids::{Id, Reg};
 
 /// A number of instructions, as written and as executed.
@@ -73,7 +73,7 @@ impl Stats {
             let frequency = if flow.is_reachable(block) { flow.frequency(block) } else { 0.0 };
             for inst in function.insts(block) {
                 while let Some(edit) = edits.next_if(|edit| edit.at == Point::Before(inst)) {
-                    stats.add_edit(facts, edit.action, frequency, &mut written);
+                    stats.add_edit(facts, allocation, edit.action, frequency, &mut written);
                 }
                 match function.instruction(inst).kind {
                     _ if allocation.forms[inst.index()] == Form::Deleted => continue,
@@ -96,17 +96,31 @@ impl Stats {
         let mut last = None;
         for edit in edits {
             let Point::Edge(edge) = edit.at else { continue };
-            stats.add_edit(facts, edit.action, flow.edges[edge].frequency, &mut written);
+            stats.add_edit(
+                facts,
+                allocation,
+                edit.action,
+                flow.edges[edge].frequency,
+                &mut written,
+            );
             if last.replace(edge) != Some(edge) {
                 stats.splits.add(flow.edges[edge].frequency);
             }
         }
-        for &reg in &facts.target.set(function.callee_saved).regs {
+        let has_whole_frame = allocation.edits.iter().all(|edit| edit.action != Action::OpenFrame);
+        let on_entry = match function.saves {
+            Saves::OnEntry => facts.target.set(function.callee_saved).regs.as_slice(),
+            _ if has_whole_frame => &allocation.frame_saves,
+            _ => &[],
+        };
+        for &reg in on_entry {
             let units = &facts.target.register(reg).units;
             let overlaps = |other: usize| {
                 facts.target.register(Reg::new(other)).units.iter().any(|u| units.contains(u))
             };
-            if (0..written.len()).any(|other| written[other] && overlaps(other)) {
+            if function.saves != Saves::OnEntry
+                || (0..written.len()).any(|other| written[other] && overlaps(other))
+            {
                 stats.saves += Count { written: 2, executed: 2.0 };
             }
         }
@@ -114,7 +128,14 @@ impl Stats {
         stats
     }
 
-    fn add_edit(&mut self, facts: &Facts, action: Action, frequency: f32, written: &mut [bool]) {
+    fn add_edit(
+        &mut self,
+        facts: &Facts,
+        allocation: &Allocation,
+        action: Action,
+        frequency: f32,
+        written: &mut [bool],
+    ) {
         let (count, to) = match action {
             Action::Move { to, .. } => (&mut self.moves, to),
             Action::Reload { to, .. } => (&mut self.reloads, to),
@@ -123,6 +144,10 @@ impl Stats {
             }
             Action::Remat { to, .. } => (&mut self.remats, to),
             Action::Spill { .. } => return self.spills.add(frequency),
+            Action::Save { .. } | Action::Restore { .. } => return self.saves.add(frequency),
+            Action::OpenFrame | Action::CloseFrame => {
+                return allocation.frame_saves.iter().for_each(|_| self.saves.add(frequency));
+            }
         };
         count.add(frequency);
         written[to.index()] = true;

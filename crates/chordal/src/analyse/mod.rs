@@ -9,12 +9,13 @@ mod lower;
 mod validate;
 
 pub(crate) use code::{Arg, Code, DEAD, LIVE_OUT, Mode, Op, OpId, Step, StepId, Var, VarInfo};
-pub(crate) use flow::{Flow, Spot};
+pub(crate) use flow::{EdgeInfo, Flow, Spot};
 pub(crate) use frequency::weight;
 pub(crate) use liveness::{Entry, Liveness};
 
+use crate::Options;
 use crate::error::Fault;
-use crate::function::{EdgeKind, Function};
+use crate::function::{EdgeKind, Function, Saves};
 use crate::ids::{Block, Class, Edge, Id, Inst, Set};
 use crate::target::Target;
 use crate::target::cells::{Bank, CellMap, Cells, ClassCells};
@@ -38,9 +39,17 @@ impl Analyser {
     }
 
     /// The result of the last run, which was on this function.
-    pub fn facts<'a>(&'a self, target: &'a Target, function: &'a Function) -> Facts<'a> {
+    pub fn facts<'a>(
+        &'a self,
+        target: &'a Target,
+        function: &'a Function,
+        options: Options,
+    ) -> Facts<'a> {
+        // After a second return, only what was saved on entry is sure to be saved.
+        let wraps = options.shrink_wrap && !self.code.returns_twice;
+        let saves = if wraps { function.saves } else { Saves::OnEntry };
         let Self { flow, code, live, .. } = self;
-        Facts { target, cells: &target.cells, function, flow, code, live }
+        Facts { target, cells: &target.cells, function, flow, code, live, options, saves }
     }
 }
 
@@ -52,6 +61,9 @@ pub(crate) struct Facts<'a> {
     pub flow: &'a Flow,
     pub code: &'a Code,
     pub live: &'a Liveness,
+    pub options: Options,
+    /// How much of the function's shrink wrapping is to be done.
+    pub saves: Saves,
 }
 
 impl Facts<'_> {

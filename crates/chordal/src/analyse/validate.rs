@@ -4,8 +4,8 @@
 //! definitions dominate uses, and assignment that each instruction's constraints can be met.
 
 use crate::error::{Fault, Problem, Site};
-use crate::function::{Constraint, EdgeKind, Function, Kind, Operand, Role};
-use crate::ids::{Block, Class, Edge, Id, Inst, Set, Value};
+use crate::function::{Constraint, EdgeKind, Function, Kind, Operand, Role, Saves};
+use crate::ids::{Block, Class, Edge, Id, Inst, Reg, Set, Value};
 use crate::target::Target;
 
 /// Rare features of a function that make the allocator more careful.
@@ -65,7 +65,34 @@ impl Validator<'_> {
         }
         self.set(self.function.reserved)?;
         exists(self.function.callee_saved.index(), self.target.sets().len(), "set")?;
+        if self.function.saves != Saves::OnEntry {
+            self.saves()?;
+        }
         self.function.watched.iter().try_for_each(|&value| self.value(value).map(drop))
+    }
+
+    fn saves(&self) -> Result<(), Problem> {
+        let (cells, set) = (&self.target.cells, self.target.set(self.function.callee_saved));
+        require(
+            set.except.is_empty() && set.regs.len() < 64,
+            "wrapped saves are of at most 63 whole registers",
+        )?;
+        for (position, &reg) in set.regs.iter().enumerate() {
+            let class = cells.widest[reg].filter(|&class| !self.target.class(class).uncopyable);
+            let class = class.ok_or(Problem::Malformed(
+                "a wrapped register must be in a class that can be copied",
+            ))?;
+            let overlaps = |&other: &Reg| {
+                cells.regs[other] & cells.regs[reg] != 0
+                    && cells.widest[other]
+                        .is_some_and(|other| cells.classes[other].bank == cells.classes[class].bank)
+            };
+            require(
+                !set.regs[..position].iter().any(overlaps),
+                "wrapped registers must not overlap",
+            )?;
+        }
+        Ok(())
     }
 
     #[inline]

@@ -108,6 +108,8 @@ pub(crate) struct CellMap {
     /// For each bank, whether registers with the same cells are always low parts of one another, so
     /// that a value can be read at another width without moving.
     pub has_views: Table<Bank, bool>,
+    /// The largest class that each register is in and that can be copied, or else any that it is in.
+    pub widest: Table<Reg, Option<Class>>,
     sets: Table<Set, SetCells>,
 }
 
@@ -171,6 +173,15 @@ impl CellMap {
         let mut member_of = vec![0u64; registers.len() * words];
         for (i, class) in classes.iter().enumerate() {
             class.regs.iter().for_each(|r| member_of[r.index() * words + i / 64] |= 1 << (i % 64));
+        }
+        map.widest.reset(registers.len(), None);
+        for (index, class) in classes.iter().enumerate() {
+            let rank = |class: &RegClass| (!class.uncopyable, class.size);
+            for &reg in &class.regs {
+                if map.widest[reg].is_none_or(|best| rank(class) > rank(&classes[best.index()])) {
+                    map.widest[reg] = Some(Class::new(index));
+                }
+            }
         }
         let mut shapes = BTreeMap::new();
         for class in classes {

@@ -1,0 +1,266 @@
+//! Shrink wrapping: saves each callee-saved register, and sets up the frame, only on the paths that
+//! need it.
+//!
+//! [`needs`] reads off the finished code which blocks need what. The frame's *region* is then the
+//! cheapest cut around its blocks, by frequency, and each register's is the cheapest cut around its
+//! own within the frame's. A region may have any number of ways in and out. A register that gains
+//! little by a region of its own is saved with the frame, where the host has shorter instructions.
+//!
+//! Earlier phases have prepared the ground: they price a register by the paths that open it, and
+//! leave a value where it is until a call is sure to come.
+
+mod needs;
+
+use alloc::vec::Vec;
+
+use crate::allocation::{Action, Point};
+use crate::analyse::{EdgeInfo, Facts, Spot};
+use crate::assign::Assignment;
+use crate::cut::{Cut, INFINITE};
+use crate::draft::Draft;
+use crate::function::{Kind, Saves};
+use crate::ids::{Block, Slot, Table};
+use crate::resolve::list_heads;
+use crate::script::Turn;
+use crate::slots::Life;
+use crate::target::cells::{Bank, Cells};
+use needs::{FRAME, Needs, Resources};
+
+/// A region of its own must cost less than this share of the one around it.
+const WORTHWHILE: f32 = 0.85;
+/// What a save or restore counts for besides running, being longer than a push.
+const BULK: f32 = 0.02;
+
+#[derive(Default)]
+pub(crate) struct Wrapper {
+    needs: Needs,
+    cut: Cut,
+    /// What is saved, or set up, throughout each block.
+    regions: Table<Block, Resources>,
+    /// The slot of each register that has a region of its own.
+    slots: Vec<Slot>,
+}
+
+impl Wrapper {
+    /// Adds to `draft`, whose edits are complete but for these.
+    pub fn run(&mut self, facts: &Facts, assignment: &Assignment, draft: &mut Draft) {
+        self.regions.clear();
+        if facts.function.saves == Saves::OnEntry {
+            return;
+        }
+        self.needs.compute(facts, &draft.allocation);
+        self.regions.reset(facts.flow.blocks.len(), 0);
+        let exits =
+            facts.flow.order[..facts.flow.reachable].iter().filter(|&&block| returns(facts, block));
+        let whole = site(1.0) + exits.map(|&block| site(facts.flow.frequency(block))).sum::<f32>();
+
+        let mut wrapped = 0;
+        let mut frame_cost = whole;
+        let may_move = facts.saves == Saves::WrappedWithFrame && self.needs.at_return == 0;
+        if may_move
+            && self.needs.anywhere != 0
+            && let Some(cost) = self.wrap(facts, FRAME, 0, whole)
+        {
+            (wrapped, frame_cost) = (FRAME, cost);
+        }
+        let mut rest = self.needs.anywhere & !FRAME & !self.needs.at_return;
+        while rest != 0 && facts.saves != Saves::OnEntry {
+            // Registers that the same blocks need have the same region.
+            let one = rest & rest.wrapping_neg();
+            let alike = self
+                .needs
+                .blocks
+                .iter()
+                .fold(rest, |all, &need| all & if need & one != 0 { need } else { !need });
+            rest &= !alike;
+            if self.wrap(facts, alike, wrapped & FRAME, frame_cost).is_some() {
+                wrapped |= alike;
+            }
+        }
+
+        self.slots.clear();
+        for (bit, saved) in self.needs.registers.iter().enumerate() {
+            let has_region = wrapped >> bit & 1 != 0;
+            self.slots.push(if has_region {
+                draft.slots.add(facts, saved.class, Life::Always)
+            } else {
+                Slot(0)
+            });
+            if !has_region && self.needs.anywhere >> bit & 1 != 0 {
+                draft.allocation.frame_saves.push(saved.reg);
+            }
+        }
+        if wrapped != 0 {
+            self.emit(facts, assignment, draft);
+            draft.collect(facts);
+        }
+    }
+
+    /// Finds the cheapest region for `group` inside that of `outer`, and takes it if it is clearly
+    /// cheaper than `limit`.
+    fn wrap(
+        &mut self,
+        facts: &Facts,
+        group: Resources,
+        outer: Resources,
+        limit: f32,
+    ) -> Option<f32> {
+        let (flow, cut) = (facts.flow, &mut self.cut);
+        let is_needed = |block| self.needs.blocks[block] & group != 0;
+        if is_needed(Block(0)) {
+            return None;
+        }
+        let blocks = &flow.order[..flow.reachable];
+        cut.reset(blocks.len());
+        cut.source_arc(0, site(1.0));
+        for (node, &block) in (0..).zip(blocks) {
+            if is_needed(block) {
+                cut.sink_arc(node, INFINITE);
+            } else if self.regions[block] & outer != outer {
+                cut.source_arc(node, INFINITE);
+            }
+            if returns(facts, block) {
+                cut.source_arc(node, site(flow.frequency(block)));
+            }
+            for along in flow.succs(block).map(|edge| &flow.edges[edge]) {
+                if !(is_needed(block) && is_needed(along.to)) {
+                    let (to, cost) = (flow.blocks[along.to].rank, crossing(facts, along));
+                    cut.arc(node, to, cost);
+                    cut.arc(to, node, cost);
+                }
+            }
+        }
+        cut.solve();
+        let is_inside = |block: Block| cut.is_sink_side(flow.blocks[block].rank);
+        let mut cost = if is_inside(Block(0)) { site(1.0) } else { 0.0 };
+        for &block in blocks {
+            cost += if is_inside(block) && returns(facts, block) {
+                site(flow.frequency(block))
+            } else {
+                0.0
+            };
+            let edges = flow.succs(block).map(|edge| &flow.edges[edge]);
+            cost += edges
+                .filter(|along| is_inside(along.to) != is_inside(block))
+                .map(|along| crossing(facts, along))
+                .sum::<f32>();
+        }
+        if cost >= limit * WORTHWHILE {
+            return None;
+        }
+        blocks
+            .iter()
+            .filter(|&&block| is_inside(block))
+            .for_each(|&block| self.regions[block] |= group);
+        Some(cost)
+    }
+
+    fn emit(&self, facts: &Facts, assignment: &Assignment, draft: &mut Draft) {
+        let (function, flow) = (facts.function, facts.flow);
+        let head = |block| Point::Before(function.first_inst(block));
+        let tail = |block| Point::Before(function.terminator(block));
+        self.open(self.regions[Block(0)], head(Block(0)), Turn::First, 1.0, draft);
+        for &block in &flow.order[..flow.reachable] {
+            if returns(facts, block) {
+                self.close(
+                    self.regions[block],
+                    tail(block),
+                    Turn::Last,
+                    flow.frequency(block),
+                    draft,
+                );
+            }
+            for edge in flow.succs(block) {
+                let along = &flow.edges[edge];
+                let (before, after) = (self.regions[block], self.regions[along.to]);
+                // Code at the head or the tail of a block counts as the block's own.
+                let (point, opening, closing) = match along.spot {
+                    _ if before == after => continue,
+                    Spot::Head => (head(along.to), Turn::First, Turn::First),
+                    Spot::Tail => (tail(block), Turn::Last, Turn::Last),
+                    _ => (Point::Edge(edge), Turn::First, Turn::Last),
+                };
+                if facts.options.live_ins && along.spot == Spot::Split && !self.needs.has_code(edge)
+                {
+                    list_heads(facts, assignment, along.to, point, draft);
+                }
+                self.open(after & !before, point, opening, along.frequency, draft);
+                self.close(before & !after, point, closing, along.frequency, draft);
+            }
+        }
+    }
+
+    fn open(&self, resources: Resources, at: Point, turn: Turn, frequency: f32, draft: &mut Draft) {
+        let actions = &mut draft.script.actions;
+        actions.extend((resources & FRAME != 0).then_some(Action::OpenFrame));
+        let saves = self.each(resources).map(|(saved, to)| Action::Save {
+            class: saved.class,
+            from: saved.reg,
+            to,
+        });
+        actions.extend(saves);
+        draft.script.place(at, turn, frequency, &mut draft.slots);
+    }
+
+    fn close(
+        &self,
+        resources: Resources,
+        at: Point,
+        turn: Turn,
+        frequency: f32,
+        draft: &mut Draft,
+    ) {
+        let actions = &mut draft.script.actions;
+        let restores = self.each(resources).map(|(saved, from)| Action::Restore {
+            class: saved.class,
+            from,
+            to: saved.reg,
+        });
+        actions.extend(restores);
+        actions.extend((resources & FRAME != 0).then_some(Action::CloseFrame));
+        draft.script.place(at, turn, frequency, &mut draft.slots);
+    }
+
+    fn each(&self, resources: Resources) -> impl Iterator<Item = (&needs::Saved, Slot)> {
+        let all = self.needs.registers.iter().zip(self.slots.iter().copied()).enumerate();
+        all.filter(move |(bit, _)| resources >> bit & 1 != 0).map(|(_, saved)| saved)
+    }
+
+    /// Whether the caller's register may have been put back in `cells` of `bank`, or the frame taken
+    /// down if there are no cells, by the start of `block`; and whether so by its terminator.
+    pub fn has_restored(&self, facts: &Facts, block: Block, bank: Bank, cells: Cells) -> [bool; 2] {
+        if self.regions.is_empty() {
+            return [false; 2];
+        }
+        let own = if cells == 0 { FRAME } else { self.needs.overlapping(bank, cells) };
+        let is_closing = returns(facts, block)
+            || facts.flow.succs(block).any(|e| facts.flow.edges[e].spot == Spot::Tail);
+        let is_idle = self.needs.blocks[block] & own != own;
+        [is_idle, own != 0 && is_closing]
+    }
+}
+
+fn returns(facts: &Facts, block: Block) -> bool {
+    facts.function.instruction(facts.function.terminator(block)).kind == Kind::Return
+}
+
+fn site(frequency: f32) -> f32 {
+    frequency + BULK
+}
+
+/// The cost of a save or a restore on an edge.
+fn crossing(facts: &Facts, along: &EdgeInfo) -> f32 {
+    let costs = facts.target.costs();
+    let jump = f32::from(costs.jump) / f32::from(costs.store.max(1));
+    // Frequencies may be guesses, and a wrong guess costs the most in a loop.
+    let is_looping = facts
+        .flow
+        .innermost(along.from)
+        .is_some_and(|header| facts.flow.is_in_loop(along.to, header));
+    let cost = site(along.frequency * if is_looping { 4.0 } else { 1.0 });
+    match along.spot {
+        Spot::Hard => INFINITE,
+        Spot::Split => cost * (1.0 + jump / 2.0),
+        Spot::Head | Spot::Tail => cost,
+    }
+}
