@@ -1,6 +1,6 @@
 //! The rules that one inserted instruction decides: where it may stand and what it may touch.
 
-use chordal::{Class, Constraint, EdgeKind, Inst, Kind, Place, Point};
+use chordal::{Action, Class, Constraint, EdgeKind, Inst, Kind, Place, Point};
 
 use crate::output::Effect;
 use crate::registers::harms;
@@ -12,25 +12,33 @@ type Rule = Result<(), (Fault, Place)>;
 
 pub(crate) fn check(subject: &Subject) -> Verdict {
     for (index, edit) in subject.allocation.edits.iter().enumerate() {
-        rules(subject, edit.at, Effect::of(edit.action))
+        rules(subject, edit.at, edit.action)
             .map_err(|(fault, place)| fault.at_edit(edit.at, index).in_place(place))?;
     }
     Ok(())
 }
 
-fn rules(subject: &Subject, at: Point, effect: Effect) -> Rule {
+fn rules(subject: &Subject, at: Point, action: Action) -> Rule {
     if let Point::Edge(edge) = at {
         let kind = subject.function.successor(edge).kind;
         require(kind == EdgeKind::Splittable, (Fault::Unsplittable, Place::None))?;
     }
-    let written = match effect {
+    let is_clear = |place| {
+        require(!subject.registers.covers(subject.pinned(at), place), (Fault::Pinned, place))
+    };
+    let written = match Effect::of(action) {
         Effect::Copy { class, from, to } => copy(subject, class, from, to).map(|()| to)?,
         Effect::Remat { inst, to } => {
             let to = Place::Reg(to);
             remat(subject, at, inst, to).map(|()| to).map_err(|fault| (fault, to))?
         }
+        Effect::Frame if action == Action::OpenFrame => return Ok(()),
+        Effect::Frame => {
+            let mut restored = subject.allocation.frame_saves.iter();
+            return restored.try_for_each(|&reg| is_clear(Place::Reg(reg)));
+        }
     };
-    require(!subject.registers.covers(subject.pinned(at), written), (Fault::Pinned, written))
+    is_clear(written)
 }
 
 fn copy(subject: &Subject, class: Class, from: Place, to: Place) -> Rule {

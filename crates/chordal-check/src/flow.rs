@@ -8,7 +8,7 @@ use alloc::vec;
 use alloc::vec::Vec;
 
 use chordal::{
-    Block, Edge, EdgeKind, Form, Id, Inst, Kind, Location, Place, Point, Reg, Site, Value,
+    Action, Block, Edge, EdgeKind, Form, Id, Inst, Kind, Location, Place, Point, Reg, Site, Value,
 };
 
 use crate::graph::head;
@@ -158,7 +158,16 @@ impl Run<'_> {
         let Subject { target, function, allocation, registers, .. } = self.subject;
         state.destroy(registers.covered(self.subject.pinned(point)));
         for index in equal_range(&allocation.edits, point, |edit| edit.at) {
-            let (to, contents) = match Effect::of(allocation.edits[index].action) {
+            let action = allocation.edits[index].action;
+            let (to, contents) = match Effect::of(action) {
+                Effect::Frame if action == Action::OpenFrame => continue,
+                Effect::Frame => {
+                    for &reg in &allocation.frame_saves {
+                        state.write(registers, Place::Reg(reg), &[]);
+                    }
+                    state.retain_slots(|_, _| false);
+                    continue;
+                }
                 Effect::Copy { class, from, to } => {
                     (to, state.read(from.into(), target.class(class).size))
                 }

@@ -4,10 +4,11 @@
 //! parameters, and each instruction has the operands that its kind and options call for.
 
 use chordal::{
-    Block, Constraint, Edge, EdgeKind, Function, Id, Inst, Instruction, Kind, Operand, Role, Set,
-    Site, Target, Value,
+    Block, Constraint, Edge, EdgeKind, Function, Id, Inst, Instruction, Kind, Operand, Role, Saves,
+    Set, Site, Target, Value,
 };
 
+use crate::registers::{share_a_unit, width};
 use crate::violation::{Fault, Verdict, require};
 
 type Rule = Result<(), &'static str>;
@@ -65,7 +66,21 @@ impl Input<'_> {
         require(self.function.blocks().len() > 0, "there are no blocks")?;
         self.set(self.function.reserved)?;
         self.set(self.function.callee_saved)?;
+        if self.function.saves != Saves::OnEntry {
+            self.saves()?;
+        }
         self.function.watched.iter().try_for_each(|&value| self.value(value))
+    }
+
+    fn saves(&self) -> Rule {
+        let set = self.target.set(self.function.callee_saved);
+        let is_plain = set.except.is_empty() && set.regs.len() < 64;
+        require(is_plain, "wrapped saves are of at most 63 whole registers")?;
+        set.regs.iter().enumerate().try_for_each(|(position, &reg)| {
+            require(width(self.target, reg).is_some(), "a wrapped register cannot be copied")?;
+            let overlaps = |&other| share_a_unit(self.target, reg, other);
+            require(!set.regs[..position].iter().any(overlaps), "wrapped registers overlap")
+        })
     }
 
     fn block(&self, block: Block) -> Rule {

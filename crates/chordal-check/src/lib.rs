@@ -2,7 +2,8 @@
 //!
 //! [`check`] shares only the input and output types with the allocator. It first checks every rule
 //! that one instruction or edit decides, and then follows the values through the allocated code to
-//! prove that each use reads its own on every path.
+//! prove that each use reads its own on every path. Where saves are wrapped, it follows the
+//! caller's registers and the frame too.
 
 #![no_std]
 #![forbid(unsafe_code)]
@@ -18,6 +19,7 @@ mod liveness;
 mod operands;
 mod output;
 mod registers;
+mod saves;
 mod state;
 mod subject;
 mod twice;
@@ -52,5 +54,6 @@ fn prove(target: &Target, function: &Function, allocation: &Allocation) -> Verdi
     let subject = Subject::new(target, function, allocation, graph, values);
     operands::check(&subject)?;
     edits::check(&subject)?;
+    saves::check(&subject)?;
     flow::check(&subject)
 }

@@ -4,13 +4,17 @@
 
 use alloc::vec;
 
-use chordal::{Action, Allocation, Function, Id, Inst, Location, Place, Point, Reg, Site, Target};
+use chordal::{
+    Action, Allocation, Function, Id, Inst, Location, Place, Point, Reg, Saves, Site, Target,
+};
 
 use crate::graph::{Graph, head};
 use crate::values::Values;
 use crate::violation::{Fault, Verdict, require};
 
 type Rule = Result<(), Fault>;
+
+const ON_ENTRY: &str = "the function leaves its saves to the host";
 
 fn rule(holds: bool, why: &'static str) -> Rule {
     require(holds, Fault::BadAllocation(why))
@@ -63,13 +67,17 @@ struct Output<'a> {
 
 impl Output<'_> {
     fn lists(&self) -> Rule {
-        let Allocation { places, forms, edits, slots, live_ins, locations } = self.allocation;
+        let Allocation { places, forms, edits, slots, frame_saves, live_ins, locations } =
+            self.allocation;
         rule(places.len() == self.function.all_operands().len(), "each operand needs one place")?;
         rule(forms.len() == self.function.all_insts().len(), "each instruction needs one form")?;
         rule(edits.is_sorted_by_key(|edit| edit.at), "the edits are not sorted")?;
         rule(live_ins.is_sorted_by_key(|live| live.at), "the live-ins are not sorted")?;
         let apart = locations.is_sorted_by(|a, b| (a.value, a.last) < (b.value, b.first));
         rule(apart, "the locations overlap or are not sorted")?;
+        let may_save = self.function.saves != Saves::OnEntry;
+        rule(may_save || frame_saves.is_empty(), ON_ENTRY)?;
+        frame_saves.iter().try_for_each(|&reg| self.reg(reg))?;
         let shaped = slots.iter().all(|slot| slot.size > 0 && slot.align.is_power_of_two());
         rule(shaped, "a slot needs a size above zero and an alignment that is a power of two")
     }
@@ -102,12 +110,19 @@ impl Output<'_> {
     }
 
     fn action(&self, action: Action) -> Rule {
+        if matches!(action, Action::Save { .. } | Action::Restore { .. }) {
+            rule(self.function.saves != Saves::OnEntry, ON_ENTRY)?;
+        }
         match Effect::of(action) {
             Effect::Copy { class, from, to } => {
                 rule(class.index() < self.target.classes().len(), "a class does not exist")?;
                 self.place(from).and(self.place(to))
             }
             Effect::Remat { inst, to } => self.inst(inst).and(self.reg(to)),
+            Effect::Frame => {
+                let may_move = self.function.saves == Saves::WrappedWithFrame;
+                rule(may_move, "the function leaves its frame to the host")
+            }
         }
     }
 
@@ -128,20 +143,26 @@ impl Output<'_> {
     }
 }
 
-/// An [`Action`], with moves, spills and reloads as one case.
+/// An [`Action`], with all that go from one place to another as one case.
 #[derive(Clone, Copy)]
 pub(crate) enum Effect {
     Copy { class: chordal::Class, from: Place, to: Place },
     Remat { inst: Inst, to: Reg },
+    Frame,
 }
 
 impl Effect {
     pub fn of(action: Action) -> Self {
         let (class, from, to) = match action {
             Action::Move { class, from, to } => (class, Place::Reg(from), Place::Reg(to)),
-            Action::Spill { class, from, to } => (class, Place::Reg(from), Place::Slot(to)),
-            Action::Reload { class, from, to } => (class, Place::Slot(from), Place::Reg(to)),
+            Action::Spill { class, from, to } | Action::Save { class, from, to } => {
+                (class, Place::Reg(from), Place::Slot(to))
+            }
+            Action::Reload { class, from, to } | Action::Restore { class, from, to } => {
+                (class, Place::Slot(from), Place::Reg(to))
+            }
             Action::Remat { inst, to } => return Self::Remat { inst, to },
+            Action::OpenFrame | Action::CloseFrame => return Self::Frame,
         };
         Self::Copy { class, from, to }
     }

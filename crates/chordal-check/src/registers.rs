@@ -1,13 +1,13 @@
 //! How registers relate, worked out from units and parts alone.
 //!
-//! Only the registers that the allocation names can be read or written, so the tables hold no
-//! others. That keeps a small function cheap on a large target.
+//! Only the registers that the allocation names or must save are of interest, so the tables hold
+//! no others. That keeps a small function cheap on a large target.
 
 use alloc::collections::BTreeMap;
 use alloc::vec;
 use alloc::vec::Vec;
 
-use chordal::{Allocation, EdgeKind, Function, Id, Place, Reg, RegSet, Set, Target};
+use chordal::{Allocation, EdgeKind, Function, Id, Place, Reg, RegSet, Saves, Set, Target};
 
 use crate::output::Effect;
 
@@ -20,7 +20,7 @@ pub(crate) struct Registers {
 
 impl Registers {
     pub fn new(target: &Target, function: &Function, allocation: &Allocation) -> Self {
-        let named = named_registers(target, allocation);
+        let named = named_registers(target, function, allocation);
         let is_low = |part, whole| {
             target.register(whole).parts.iter().any(|low| low.reg == part && low.offset == 0)
         };
@@ -79,6 +79,20 @@ pub(crate) fn share_a_unit(target: &Target, a: Reg, b: Reg) -> bool {
     target.register(a).units.iter().any(|unit| target.register(b).units.contains(unit))
 }
 
+/// The most bytes that a copy of `reg` can carry, if it can be copied.
+pub(crate) fn width(target: &Target, reg: Reg) -> Option<u32> {
+    let classes = target.classes().iter().filter(|c| !c.uncopyable && c.regs.contains(&reg));
+    classes.map(|class| class.size).max()
+}
+
+/// The callee-saved registers whose saves are wrapped, even the reserved ones.
+pub(crate) fn wrapped<'a>(target: &'a Target, function: &Function) -> &'a [Reg] {
+    match function.saves {
+        Saves::OnEntry => &[],
+        Saves::Wrapped | Saves::WrappedWithFrame => &target.set(function.callee_saved).regs,
+    }
+}
+
 /// Those of `regs` that `set` covers, in the same order.
 pub(crate) fn covered_among(target: &Target, set: &RegSet, regs: &[Reg]) -> Vec<Reg> {
     let mut units: Vec<u32> =
@@ -92,10 +106,11 @@ pub(crate) fn covered_among(target: &Target, set: &RegSet, regs: &[Reg]) -> Vec<
     regs.iter().copied().filter(|&reg| is_hit(reg) && !is_spared(reg)).collect()
 }
 
-fn named_registers(target: &Target, allocation: &Allocation) -> Vec<Reg> {
+fn named_registers(target: &Target, function: &Function, allocation: &Allocation) -> Vec<Reg> {
     let edits = allocation.edits.iter().flat_map(|edit| match Effect::of(edit.action) {
         Effect::Copy { from, to, .. } => [from, to],
         Effect::Remat { to, .. } => [Place::None, Place::Reg(to)],
+        Effect::Frame => [Place::None; 2],
     });
     let live_ins = allocation.live_ins.iter().map(|live| Place::Reg(live.reg));
     let locations = allocation.locations.iter().map(|location| location.place);
@@ -104,6 +119,9 @@ fn named_registers(target: &Target, allocation: &Allocation) -> Vec<Reg> {
         if let Place::Reg(reg) = place {
             named[reg.index()] = true;
         }
+    }
+    for reg in wrapped(target, function).iter().chain(&allocation.frame_saves) {
+        named[reg.index()] = true;
     }
     (0..named.len()).filter(|&index| named[index]).map(Reg::new).collect()
 }

@@ -53,6 +53,32 @@ pub enum Fault {
     SlotReused,
     #[error("the watched value is not at its location on every path")]
     WrongLocation,
+    #[error(
+        "only an unreserved callee-saved register can be saved, in a class that holds all of it"
+    )]
+    NotSavable,
+    #[error("the register is saved in two places")]
+    TwoSaveSlots,
+    #[error("the register is saved already")]
+    SavedTwice,
+    #[error("the register is restored, but it is not saved")]
+    NothingToRestore,
+    #[error("the caller's register is overwritten while it is not saved")]
+    NotSaved,
+    #[error("the slot that keeps the caller's register is overwritten")]
+    SaveOverwritten,
+    #[error("the caller's register is not restored")]
+    NotRestored,
+    #[error("paths meet that disagree on whether the register is saved")]
+    SavesDisagree,
+    #[error("the frame must be up here")]
+    FrameDown,
+    #[error("the frame must be down here")]
+    FrameUp,
+    #[error("the frame must stay up until the return")]
+    FrameHeld,
+    #[error("paths meet that disagree on whether the frame is up")]
+    FramesDisagree,
 }
 
 /// A broken rule, and where it is broken.

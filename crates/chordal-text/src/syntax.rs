@@ -1,6 +1,6 @@
 //! The spellings and defaults on which the reader and the writer must agree.
 
-use chordal::{Form, Function, Id, Inst, Kind, Register};
+use chordal::{Action, Form, Function, Id, Inst, Kind, Register, Saves};
 
 /// Each kind's attribute, which is also the mnemonic that implies it.
 pub const KINDS: [(&str, Kind); 6] = [
@@ -14,6 +14,22 @@ pub const KINDS: [(&str, Kind); 6] = [
 
 /// The forms that a result gives as an attribute.
 pub const FORMS: [(&str, Form); 2] = [("commuted", Form::Commuted), ("untied", Form::Untied)];
+
+/// The arguments of a function's attribute `saves`.
+pub const SAVES: [(&str, Saves); 3] = [
+    ("on_entry", Saves::OnEntry),
+    ("wrapped", Saves::Wrapped),
+    ("wrapped_with_frame", Saves::WrappedWithFrame),
+];
+
+/// The edits that are one word.
+pub const FRAME_ACTIONS: [(&str, Action); 2] =
+    [("open_frame", Action::OpenFrame), ("close_frame", Action::CloseFrame)];
+
+/// The word for `meaning` in one of the tables above, which must have it.
+pub fn spelling<T: PartialEq>(table: &[(&'static str, T)], meaning: T) -> &'static str {
+    table.iter().find(|entry| entry.1 == meaning).expect("the table is complete").0
+}
 
 /// The kind of an instruction that has no attribute to say so.
 pub fn implied_kind(mnemonic: &str) -> Kind {

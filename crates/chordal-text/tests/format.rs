@@ -2,7 +2,7 @@
 
 use chordal::{
     Action, Block, Class, Constraint, Edge, EdgeKind, Edit, Function, Id, Inst, Instruction, Kind,
-    Operand, Place, Point, Reg, RegSet, Role, Set, Slot, Successor, Value,
+    Operand, Place, Point, Reg, RegSet, Role, Saves, Set, Slot, Successor, Value,
 };
 use chordal_text::{
     Module, Names, Writer, builtin_target, read_module, read_result, write_module,
@@ -54,6 +54,8 @@ fn an_input_means_what_it_says() {
     assert_eq!(kinds[2..5], [Kind::Undef, Kind::Copy, Kind::Plain]);
     assert_eq!(kinds[6..], [Kind::Plain, Kind::CallTwice, Kind::Call, Kind::Plain, Kind::Return]);
     assert_eq!(function.instruction(Inst(4)).commutes, Some(2));
+    assert!(function.instruction(Inst(1)).needs_frame);
+    assert_eq!(function.saves, Saves::WrappedWithFrame);
     let (kind, weight) = (EdgeKind::Exceptional(Set(1)), Some(f32::from_bits(1)));
     assert_eq!(*function.successor(Edge(1)), Successor { block: Block(2), kind, weight });
 }
@@ -69,10 +71,15 @@ fn a_result_means_what_it_says() {
         (before(3), Action::Remat { inst: Inst(1), to: Reg(1) }),
         (before(6), Action::Remat { inst: Inst(0), to: Reg(0) }),
         (before(9), Action::Move { class: Class(0), from: Reg(0), to: Reg(3) }),
+        (before(10), Action::OpenFrame),
+        (before(10), Action::Save { class: Class(0), from: Reg(1), to: Slot(0) }),
+        (before(10), Action::Restore { class: Class(0), from: Slot(0), to: Reg(1) }),
+        (before(10), Action::CloseFrame),
         (edge, Action::Move { class: Class(1), from: Reg(0), to: Reg(1) }),
         (edge, Action::Reload { class: Class(0), from: Slot(0), to: Reg(0) }),
     ];
     assert_eq!(allocation.edits, edits.map(|(at, action)| Edit { at, action }));
+    assert_eq!(allocation.frame_saves, [Reg(0), Reg(2)]);
     let points: Vec<Point> = allocation.live_ins.iter().map(|live_in| live_in.at).collect();
     assert_eq!(points, [before(9), before(9), edge, edge]);
     assert_eq!((allocation.locations[0].first, allocation.locations[0].last), (Inst(1), Inst(3)));

@@ -7,7 +7,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use chordal::{
     Action, Allocation, Block, Constraint, EdgeKind, Form, Function, Id, Inst, Kind, Place, Point,
-    Reg, Role, Set, Target, Value,
+    Reg, Role, Saves, Set, Slot, Target, Value,
 };
 use fastrand::Rng;
 
@@ -69,7 +69,12 @@ pub fn run(
         memory: (0..end as Byte).collect(),
         unseen: end as Byte,
         values: HashMap::new(),
+        callers: Vec::new(),
+        unwind: HashMap::new(),
+        frame: None,
+        locals_matter: false,
     };
+    machine.start()?;
     let mut block = Block(0);
     for _ in 0..40 {
         for inst in function.insts(block) {
@@ -80,6 +85,7 @@ pub fn run(
         let to = function.successor(edge);
         if let EdgeKind::Exceptional(set) = to.kind {
             machine.destroy(set);
+            machine.unwinds()?;
         }
         block = to.block;
         machine.edits(Point::Edge(edge), function.insts(block).next().unwrap())?;
@@ -99,9 +105,90 @@ struct Machine<'a> {
     unseen: Byte,
     /// The low bytes of each value, as far as they matter.
     values: HashMap<Value, Vec<Byte>>,
+    /// What the caller has in each register that the allocation must keep.
+    callers: Vec<(Reg, Vec<Byte>)>,
+    /// The slots in which an unwinder looks for them.
+    unwind: HashMap<Reg, Slot>,
+    /// The registers that were saved with the frame, if it is up.
+    frame: Option<HashMap<Reg, Vec<Byte>>>,
+    /// The host has put something of its own in the frame.
+    locals_matter: bool,
 }
 
 impl Machine<'_> {
+    fn contents(&self, reg: Reg) -> Vec<Byte> {
+        self.layout.registers[reg.index()].iter().map(|&at| self.memory[at]).collect()
+    }
+
+    fn has_whole_frame(&self) -> bool {
+        self.allocation.edits.iter().all(|edit| edit.action != Action::OpenFrame)
+    }
+
+    fn start(&mut self) -> Result<(), String> {
+        if self.function.saves != Saves::OnEntry {
+            let reserved = self.target.set(self.function.reserved);
+            let units = |reg: &Reg| &self.target.register(*reg).units;
+            let is_part =
+                |reg, whole| self.target.register(whole).parts.iter().any(|p| p.reg == reg);
+            let is_reserved = |reg: Reg| {
+                reserved.regs.iter().flat_map(units).any(|unit| units(&reg).contains(unit))
+                    && !reserved.except.iter().any(|&spared| spared == reg || is_part(reg, spared))
+            };
+            let regs = self.target.set(self.function.callee_saved).regs.iter().copied();
+            self.callers = regs
+                .filter(|&reg| !is_reserved(reg))
+                .map(|reg| (reg, self.contents(reg)))
+                .collect();
+        }
+        if self.has_whole_frame() { self.open_frame() } else { Ok(()) }
+    }
+
+    fn open_frame(&mut self) -> Result<(), String> {
+        let saves = self.allocation.frame_saves.iter().map(|&reg| (reg, self.contents(reg)));
+        let old = self.frame.replace(saves.collect());
+        if old.is_none() { Ok(()) } else { Err("the frame is set up twice".into()) }
+    }
+
+    fn close_frame(&mut self) -> Result<(), String> {
+        for slot in 0..self.slots.len() {
+            self.write(Place::Slot(Slot::new(slot)), &[])?;
+        }
+        let saves = self.frame.take().ok_or("there is no frame to take down")?;
+        saves.iter().try_for_each(|(&reg, bytes)| self.write(Place::Reg(reg), bytes))
+    }
+
+    fn use_frame(&self) -> Result<(), String> {
+        if self.frame.is_some() { Ok(()) } else { Err("there is no frame".into()) }
+    }
+
+    fn use_locals(&mut self) -> Result<(), String> {
+        self.locals_matter = true;
+        self.use_frame()
+    }
+
+    /// Recovers the caller's registers, as a signal handler might at any time.
+    fn unwinds(&self) -> Result<(), String> {
+        for (reg, bytes) in &self.callers {
+            let found = match (self.unwind.get(reg), self.frame.as_ref().and_then(|f| f.get(reg))) {
+                (Some(&slot), _) => self.read(Place::Slot(slot), bytes.len())?,
+                (None, Some(pushed)) => pushed.clone(),
+                (None, None) => self.contents(*reg),
+            };
+            if found != *bytes {
+                return Err(format!("an unwinder loses {reg}"));
+            }
+        }
+        Ok(())
+    }
+
+    fn leave(&mut self) -> Result<(), String> {
+        if self.has_whole_frame() {
+            self.close_frame()?;
+        }
+        let is_kept = self.callers.iter().all(|(reg, bytes)| self.contents(*reg) == *bytes);
+        if is_kept && self.frame.is_none() { Ok(()) } else { Err("the caller is harmed".into()) }
+    }
+
     fn size(&self, value: Value) -> usize {
         self.target.class(self.function.class(value)).size as usize
     }
@@ -121,7 +208,7 @@ impl Machine<'_> {
         let all = match place {
             Place::None => return Err("an operand has no place".into()),
             Place::Reg(reg) => &self.layout.registers[reg.index()],
-            Place::Slot(slot) => &self.slots[slot.index()],
+            Place::Slot(slot) => self.use_frame().map(|()| &self.slots[slot.index()])?,
         };
         if all.len() < size { Err(format!("{place:?} is too small")) } else { Ok(all.clone()) }
     }
@@ -154,12 +241,22 @@ impl Machine<'_> {
     /// Runs the edits at `point`, while the host keeps data in what `next` pins.
     fn edits(&mut self, point: Point, next: Inst) -> Result<(), String> {
         let pinned = self.function.instruction(next).pinned;
-        self.destroy(pinned);
+        // What is pinned at the entry comes from the caller.
+        if next != Inst(0) {
+            self.destroy(pinned);
+        }
+        self.unwinds()?;
         let addresses = &self.layout.destroyed[pinned.index()];
         let data = |memory: &[Byte]| addresses.iter().map(|&at| memory[at]).collect::<Vec<_>>();
         let before = data(&self.memory);
         for edit in self.allocation.edits.iter().filter(|edit| edit.at == point) {
-            self.action(edit.action).map_err(|why| format!("{edit:?}: {why}"))?;
+            let done = self.action(edit.action).and_then(|()| self.unwinds());
+            done.map_err(|why| format!("{edit:?}: {why}"))?;
+            let is_leaving = point == Point::Before(next)
+                && self.function.instruction(next).kind == Kind::Return;
+            if self.locals_matter && !is_leaving {
+                self.use_frame()?;
+            }
         }
         if data(&self.memory) == before { Ok(()) } else { Err(format!("{point:?} breaks a pin")) }
     }
@@ -170,8 +267,23 @@ impl Machine<'_> {
             Action::Move { class, from, to } => (read(class, Place::Reg(from))?, Place::Reg(to)),
             Action::Spill { class, from, to } => (read(class, Place::Reg(from))?, Place::Slot(to)),
             Action::Reload { class, from, to } => (read(class, Place::Slot(from))?, Place::Reg(to)),
+            Action::Save { class, from, to } => {
+                let bytes = read(class, Place::Reg(from))?;
+                self.unwind.insert(from, to);
+                (bytes, Place::Slot(to))
+            }
+            Action::Restore { class, from, to } => {
+                let bytes = read(class, Place::Slot(from))?;
+                self.unwind.remove(&to);
+                (bytes, Place::Reg(to))
+            }
+            Action::OpenFrame => return self.open_frame(),
+            Action::CloseFrame => return self.close_frame(),
             Action::Remat { inst, to } => {
                 let instruction = self.function.instruction(inst);
+                if instruction.needs_frame && instruction.kind != Kind::Undef {
+                    self.use_locals()?;
+                }
                 self.destroy(instruction.clobbers);
                 (instruction.remat.map(|_| self.constant(inst)).unwrap_or_default(), Place::Reg(to))
             }
@@ -210,11 +322,21 @@ impl Machine<'_> {
             let is_tied = |def: usize| matches!(operands[def].constraint, Constraint::Tied(_));
             with(Role::EarlyDef).any(|def| is_tied(def) && places[def] == places[at])
         };
+        if instruction.needs_frame {
+            self.use_locals()?;
+        } else if matches!(instruction.kind, Kind::Call | Kind::CallTwice) {
+            self.use_frame()?;
+        }
         with(Role::Use).try_for_each(|at| read(self, at))?;
+        if instruction.kind == Kind::Return {
+            with(Role::LateUse).try_for_each(|at| read(self, at))?;
+            return self.leave();
+        }
         with(Role::EarlyDef).try_for_each(|at| write(self, at))?;
         with(Role::Use).filter(|&at| !is_tied_over(at)).try_for_each(|at| read(self, at))?;
         self.destroy(instruction.clobbers);
         with(Role::EarlyDef).chain(with(Role::Def)).try_for_each(|at| write(self, at))?;
-        with(Role::LateUse).try_for_each(|at| read(self, at))
+        with(Role::LateUse).try_for_each(|at| read(self, at))?;
+        self.unwinds()
     }
 }

@@ -2,7 +2,7 @@
 
 use chordal::{
     Action, Allocation, Allocator, Constraint, EdgeKind, Form, Function, Id, Instruction, Kind,
-    Operand, Place, Point, Role, Successor, Target,
+    Operand, Place, Point, Role, Saves, Successor, Target,
 };
 use chordal_check::{check, generate};
 use chordal_text::write_module;
@@ -74,6 +74,7 @@ impl Vandal<'_> {
             pinned: self.set(old.pinned),
             remat: self.or(old.remat, &[Some(0), Some(255)]),
             commutes: self.or(old.commutes, &[0, 1, 2, u16::MAX].map(Some)),
+            needs_frame: self.or(old.needs_frame, &[false, true]),
             untied: self.or(old.untied, &[Some(0), Some(255)]),
         }
     }
@@ -95,6 +96,7 @@ impl Vandal<'_> {
         let (old, mut new) = (self.function, Function::default());
         new.name.clone_from(&old.name);
         (new.reserved, new.callee_saved) = (self.set(old.reserved), self.set(old.callee_saved));
+        new.saves = self.or(old.saves, &[Saves::OnEntry, Saves::Wrapped, Saves::WrappedWithFrame]);
         new.watched = self.values(&old.watched);
         for value in old.values() {
             new.add_value(self.id(old.class(value), self.target.classes().len()));
@@ -120,6 +122,7 @@ impl Vandal<'_> {
             forms: self.list(old.forms.iter().copied()),
             edits: self.list(old.edits.iter().copied()),
             slots: self.list(old.slots.iter().copied()),
+            frame_saves: self.list(old.frame_saves.iter().copied()),
             live_ins: self.list(old.live_ins.iter().copied()),
             locations: self.list(old.locations.iter().copied()),
         };
@@ -144,10 +147,15 @@ impl Vandal<'_> {
                 Action::Spill { class, from: reg, to: self.any(slots) },
                 Action::Reload { class, from: self.any(slots), to: reg },
                 Action::Remat { inst: self.any(insts), to: reg },
+                Action::Save { class, from: reg, to: self.any(slots) },
+                Action::Restore { class, from: self.any(slots), to: reg },
+                Action::OpenFrame,
+                Action::CloseFrame,
             ];
             edit.action = self.or(edit.action, &others);
         }
         new.slots.iter_mut().for_each(|slot| slot.size = self.or(slot.size, &[0, 1, u32::MAX]));
+        new.frame_saves.iter_mut().for_each(|reg| *reg = self.id(*reg, regs));
         new.live_ins.iter_mut().for_each(|live| live.reg = self.id(live.reg, regs));
         for location in &mut new.locations {
             location.value = self.value(location.value);

@@ -81,6 +81,20 @@ impl Mutator<'_> {
             }
             (Action::Remat { inst, .. }, 0) => Action::Remat { inst, to: self.member(any)? },
             (Action::Remat { to, .. }, _) => Action::Remat { inst: self.inst()?, to },
+            (Action::Save { class, to, .. }, 0) => {
+                Action::Save { class, from: self.member(class)?, to }
+            }
+            (Action::Save { class, from, to }, 1) => Action::Spill { class, from, to },
+            (Action::Save { class, from, .. }, _) => Action::Save { class, from, to: self.slot()? },
+            (Action::Restore { class, from, .. }, 0) => {
+                Action::Restore { class, from, to: self.member(class)? }
+            }
+            (Action::Restore { class, from, to }, 1) => Action::Reload { class, from, to },
+            (Action::Restore { class, to, .. }, _) => {
+                Action::Restore { class, from: self.slot()?, to }
+            }
+            (Action::OpenFrame, _) => Action::CloseFrame,
+            (Action::CloseFrame, _) => Action::OpenFrame,
         })
     }
 
@@ -90,7 +104,7 @@ impl Mutator<'_> {
     }
 
     fn mutate(mut self) -> Option<Allocation> {
-        match self.rng.u8(..9) {
+        match self.rng.u8(..10) {
             0 | 1 => {
                 let at = self.rng.choice(0..self.allocation.places.len())?;
                 self.allocation.places[at] = self.neighbour(self.allocation.places[at])?;
@@ -122,6 +136,14 @@ impl Mutator<'_> {
                 let inst = self.inst()?;
                 self.allocation.forms[inst.index()] = Form::Deleted;
                 self.allocation.places[self.function.operand_range(inst)].fill(Place::None);
+            }
+            8 => {
+                let saves = &mut self.allocation.frame_saves;
+                let reg = *self.rng.choice(&self.target.set(self.function.callee_saved).regs)?;
+                match saves.iter().position(|&saved| saved == reg) {
+                    Some(at) => _ = saves.remove(at),
+                    None => saves.push(reg),
+                }
             }
             _ => {
                 let at = self.rng.choice(0..self.allocation.locations.len())?;

@@ -144,6 +144,11 @@ impl<'a> Cursor<'a> {
         self.rest.starts_with(word) && word_len(self.rest) == word.len() && self.eat(word)
     }
 
+    /// Takes one of the words of `table`, and returns its meaning.
+    pub fn keyword<T: Copy>(&mut self, table: &[(&str, T)]) -> Option<T> {
+        table.iter().find(|entry| self.eat_keyword(entry.0)).map(|entry| entry.1)
+    }
+
     pub fn name(&mut self, what: &str) -> Result<Name<'a>> {
         let start = self.position();
         let (text, len) = match word_len(self.rest) {

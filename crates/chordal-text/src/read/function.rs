@@ -55,6 +55,7 @@ pub fn read<'a>(
     parsed.function.name = header.name.text.to_string();
     parsed.function.reserved = scope.set(&header.reserved)?;
     parsed.function.callee_saved = scope.set(&header.callee_saved)?;
+    parsed.function.saves = header.saves;
     let (values, classes, blocks, steps, operands) = Default::default();
     let mut reader = Reader { scope, parsed, values, classes, blocks, steps, operands };
     line::body(cursor, &header, |item, span| reader.take(item, span))?;
@@ -151,6 +152,7 @@ impl<'a> Reader<'_, 'a> {
             remat: inst.remat,
             commutes: inst.commutes.as_ref().map(|other| position(other, inst)).transpose()?,
             untied: inst.untied,
+            needs_frame: inst.needs_frame,
         };
         self.steps.push(Step::Inst(instruction, inst.operands.len()));
         self.parsed.names.mnemonics.push(inst.mnemonic.text.clone());

@@ -1,10 +1,10 @@
 //! The grammar of a function, which an input and a result share. Nothing is looked up here.
 
-use chordal::{Form, Kind, Role, Slot, SlotShape};
+use chordal::{Action, Form, Kind, Role, Saves, Slot, SlotShape};
 
 use super::cursor::{Cursor, Name};
 use crate::source::{Error, Result, Span};
-use crate::syntax::{FORMS, KINDS};
+use crate::syntax::{FORMS, FRAME_ACTIONS, KINDS, SAVES};
 
 const PARENTHESES: [&str; 2] = ["(", ")"];
 
@@ -13,6 +13,7 @@ pub struct Header<'a> {
     pub name: Name<'a>,
     pub reserved: Option<Name<'a>>,
     pub callee_saved: Option<Name<'a>>,
+    pub saves: Saves,
 }
 
 /// A line, or one of the edges on a line.
@@ -27,10 +28,12 @@ pub enum Item<'i, 'a> {
 /// A line that only a result has.
 pub enum Note<'a> {
     Slot(Slot, SlotShape),
+    FrameSaves(Vec<Name<'a>>),
     Live(Vec<Name<'a>>),
     Location { value: Name<'a>, place: Place<'a>, length: u32 },
     Transfer { to: Place<'a>, class: Name<'a>, verb: Name<'a>, from: Place<'a> },
     Remat { to: Place<'a>, inst: Reference<'a> },
+    Frame(Action),
 }
 
 /// `%value:class`
@@ -77,6 +80,7 @@ pub struct Inst<'a> {
     pub remat: Option<u8>,
     pub commutes: Option<Reference<'a>>,
     pub untied: Option<u8>,
+    pub needs_frame: bool,
     pub form: Form,
 }
 
@@ -95,12 +99,16 @@ pub struct Edge<'a> {
 
 pub fn header<'a>(cursor: &mut Cursor<'a>) -> Result<Header<'a>> {
     let name = cursor.name("the name of a function")?;
-    let mut header = Header { name, reserved: None, callee_saved: None };
+    let mut header = Header { name, reserved: None, callee_saved: None, saves: Saves::default() };
     cursor.attributes(|cursor, key| {
         match &*key.text {
             "reserved" => header.reserved = cursor.set()?,
             "callee_saved" => header.callee_saved = cursor.set()?,
-            _ => return Err(key.unknown("reserved or callee_saved")),
+            "saves" => {
+                let known = "`on_entry`, `wrapped` or `wrapped_with_frame`";
+                header.saves = cursor.keyword(&SAVES).ok_or_else(|| cursor.expected(known))?;
+            }
+            _ => return Err(key.unknown("reserved, callee_saved or saves")),
         }
         Ok(())
     })?;
@@ -233,6 +241,7 @@ fn inst<'a>(cursor: &mut Cursor<'a>, mut operands: Vec<Operand<'a>>) -> Result<I
         remat: None,
         commutes: None,
         untied: None,
+        needs_frame: false,
         form,
     };
     cursor.attributes(|cursor, key| inst_attribute(cursor, key, &mut inst))?;
@@ -246,15 +255,16 @@ fn inst_attribute<'a>(cursor: &mut Cursor<'a>, key: &Name<'a>, inst: &mut Inst<'
         "remat" => inst.remat = Some(cursor.cost()?),
         "commutes" => inst.commutes = Some(reference(cursor)?),
         "untied" => inst.untied = Some(cursor.cost()?),
+        "needs_frame" => inst.needs_frame = true,
         "form" if inst.form == Form::Deleted => {
             return Err(key.error("a deleted instruction has no other form"));
         }
         "form" => {
-            let form = FORMS.iter().find(|form| cursor.eat_keyword(form.0));
-            inst.form = form.ok_or_else(|| cursor.expected("`commuted` or `untied`"))?.1;
+            let form = cursor.keyword(&FORMS);
+            inst.form = form.ok_or_else(|| cursor.expected("`commuted` or `untied`"))?;
         }
         other => {
-            let known = "clobbers, pinned, remat, commutes, untied, form, or a kind such as call";
+            let known = "clobbers, pinned, remat, commutes, untied, needs_frame, form, or a kind such as call";
             let kind =
                 KINDS.iter().find(|kind| kind.0 == other).ok_or_else(|| key.unknown(known))?;
             if inst.kind.replace(kind.1).is_some() {
@@ -336,10 +346,16 @@ fn slot(cursor: &mut Cursor<'_>) -> Result<Slot> {
 
 /// Reads what follows a `+`.
 fn edit<'a>(cursor: &mut Cursor<'a>) -> Result<Note<'a>> {
+    let start = cursor.position();
+    match cursor.keyword(&FRAME_ACTIONS) {
+        Some(action) if cursor.at_line_end() => return Ok(Note::Frame(action)),
+        // A register may have such a name too.
+        _ => cursor.rewind(start),
+    }
     let to = place(cursor)?;
     let class = if cursor.eat(":") { Some(cursor.name("a class")?) } else { None };
     cursor.expect("=")?;
-    let verb = cursor.name("move, spill, reload or remat")?;
+    let verb = cursor.name("move, spill, reload, remat, save or restore")?;
     match (&*verb.text, class) {
         ("remat", None) => Ok(Note::Remat { to, inst: reference(cursor)? }),
         ("remat", Some(class)) => Err(class.error("a remat has no class")),
@@ -356,6 +372,8 @@ fn directive<'i, 'a>(cursor: &mut Cursor<'a>) -> Result<Item<'i, 'a>> {
             values.push(mention(cursor)?);
         }
         Ok(Item::Watch(values))
+    } else if cursor.eat_keyword("frame_saves") {
+        Ok(Item::Note(Note::FrameSaves(cursor.names()?)))
     } else if cursor.eat_keyword("live") {
         Ok(Item::Note(Note::Live(cursor.names()?)))
     } else if cursor.eat_keyword("location") {
@@ -377,6 +395,6 @@ fn directive<'i, 'a>(cursor: &mut Cursor<'a>) -> Result<Item<'i, 'a>> {
         })?;
         Ok(Item::Note(Note::Slot(slot, SlotShape { size, align: align.unwrap_or(size) })))
     } else {
-        Err(cursor.expected("watch, slot, live or location"))
+        Err(cursor.expected("watch, slot, frame_saves, live or location"))
     }
 }

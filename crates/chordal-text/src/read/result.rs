@@ -96,8 +96,10 @@ impl Reader<'_> {
     }
 
     fn take(&mut self, item: Item<'_, '_>, span: Span) -> Result<()> {
-        let in_block =
-            !matches!(item, Item::Block { .. } | Item::Watch(_) | Item::Note(Note::Slot(..)));
+        let in_block = !matches!(
+            item,
+            Item::Block { .. } | Item::Watch(_) | Item::Note(Note::Slot(..) | Note::FrameSaves(_))
+        );
         if in_block && self.next() == Next::Block(Block(0)) {
             self.result.source.blocks.push(span.clone());
         }
@@ -155,6 +157,11 @@ impl Reader<'_> {
                 Place::Reg(to) => Action::Remat { inst: self.definition(&inst)?, to },
                 _ => return Err(Error::new(&span, "a remat writes a register")),
             },
+            Note::Frame(action) => action,
+            Note::FrameSaves(regs) => {
+                self.result.allocation.frame_saves.extend(self.scope.regs.get_all(&regs)?);
+                return Ok(());
+            }
             Note::Slot(slot, shape) => {
                 let slots = &mut self.result.allocation.slots;
                 if slot.index() != slots.len() {
@@ -212,10 +219,18 @@ impl Reader<'_> {
             ("reload", Place::Slot(from), Place::Reg(to)) => {
                 return Ok(Action::Reload { class, from, to });
             }
+            ("save", Place::Reg(from), Place::Slot(to)) => {
+                return Ok(Action::Save { class, from, to });
+            }
+            ("restore", Place::Slot(from), Place::Reg(to)) => {
+                return Ok(Action::Restore { class, from, to });
+            }
             ("move", ..) => "a move goes from a register to a register",
             ("spill", ..) => "a spill goes from a register to a slot",
             ("reload", ..) => "a reload goes from a slot to a register",
-            _ => "expected move, spill, reload or remat",
+            ("save", ..) => "a save goes from a register to a slot",
+            ("restore", ..) => "a restore goes from a slot to a register",
+            _ => "expected move, spill, reload, remat, save or restore",
         }))
     }
 

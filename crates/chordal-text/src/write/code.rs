@@ -7,7 +7,7 @@ use chordal::{Block, Edge, Function, Id, Inst, Kind, Operand, Value};
 use super::Writer;
 use super::text::{Labels, List, put, quote, token};
 use crate::Names;
-use crate::syntax::KINDS;
+use crate::syntax::{KINDS, spelling};
 
 /// A function with its labels.
 pub struct Code<'a> {
@@ -38,7 +38,7 @@ impl<'a> Code<'a> {
         match (self.mnemonics.get(inst.index()), self.function.instruction(inst).kind) {
             (Some(mnemonic), _) => mnemonic,
             (None, Kind::Plain) => "op",
-            (None, kind) => kind_name(kind),
+            (None, kind) => spelling(&KINDS, kind),
         }
     }
 
@@ -104,8 +104,4 @@ impl<'a> Code<'a> {
             }
         }
     }
-}
-
-pub fn kind_name(kind: Kind) -> &'static str {
-    KINDS.iter().find(|entry| entry.1 == kind).expect("every kind has a name").0
 }

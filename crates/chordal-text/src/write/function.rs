@@ -1,12 +1,12 @@
 //! A function as the allocator's input. Each line starts by ending the one before it.
 
 use chordal::{
-    Class, Constraint, Edge, EdgeKind, Id, Inst, Instruction, Operand, Role, Set, Value,
+    Class, Constraint, Edge, EdgeKind, Id, Inst, Instruction, Operand, Role, Saves, Set, Value,
 };
 
-use super::code::{Code, kind_name};
+use super::code::Code;
 use super::text::{List, put};
-use crate::syntax::{defining_insts, implied_kind};
+use crate::syntax::{KINDS, SAVES, defining_insts, implied_kind, spelling};
 
 /// A use further into its instruction is named by position, so that finding it takes no search.
 const NAMED_POSITIONS: u16 = 16;
@@ -31,6 +31,9 @@ pub fn write(out: &mut String, code: &Code<'_>) {
     let mut attributes = List::attributes(out);
     input.set(&mut attributes, "reserved", function.reserved);
     input.set(&mut attributes, "callee_saved", function.callee_saved);
+    if function.saves != Saves::default() {
+        put!(attributes.item(), "saves {}", spelling(&SAVES, function.saves));
+    }
     attributes.close();
     for values in function.watched.chunks(12) {
         let mut list = List::new(out, ["\n    .watch ", ""]);
@@ -83,11 +86,11 @@ impl Input<'_> {
         self.code.inst(out, inst, |out, position, before_equals| {
             self.operand(out, operands, position, before_equals);
         });
-        let Instruction { kind, clobbers, pinned, remat, commutes, untied } =
+        let Instruction { kind, clobbers, pinned, remat, commutes, untied, needs_frame } =
             *self.code.function.instruction(inst);
         let mut attributes = List::attributes(out);
         if kind != implied_kind(self.code.mnemonic(inst)) {
-            attributes.item().push_str(kind_name(kind));
+            attributes.item().push_str(spelling(&KINDS, kind));
         }
         self.set(&mut attributes, "clobbers", clobbers);
         self.set(&mut attributes, "pinned", pinned);
@@ -99,6 +102,9 @@ impl Input<'_> {
         }
         if let Some(cost) = untied {
             put!(attributes.item(), "untied {cost}");
+        }
+        if needs_frame {
+            attributes.item().push_str("needs_frame");
         }
         attributes.close();
     }

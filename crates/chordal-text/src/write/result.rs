@@ -5,7 +5,7 @@ use chordal::{Action, Allocation, Edit, Form, Id, Inst, LiveIn, Location, Place,
 
 use super::code::Code;
 use super::text::{List, put};
-use crate::syntax::{FORMS, defining_insts};
+use crate::syntax::{FORMS, FRAME_ACTIONS, defining_insts, spelling};
 
 /// Items grouped by the point that they belong to.
 struct ByPoint<T> {
@@ -66,6 +66,10 @@ pub fn write(out: &mut String, code: &Code<'_>, allocation: &Allocation) {
         attributes.shape(shape.size, shape.align);
         attributes.close();
     }
+    if !allocation.frame_saves.is_empty() {
+        out.push_str("\n    .frame_saves");
+        code.writer.regs.put_all(out, allocation.frame_saves.iter().copied());
+    }
     let value = |out: &mut String, value| code.value(out, value);
     for block in function.blocks() {
         out.push('\n');
@@ -119,6 +123,11 @@ impl Output<'_> {
             Action::Move { class, from, to } => ("move", class, Reg(from), Reg(to)),
             Action::Spill { class, from, to } => ("spill", class, Reg(from), Slot(to)),
             Action::Reload { class, from, to } => ("reload", class, Slot(from), Reg(to)),
+            Action::Save { class, from, to } => ("save", class, Reg(from), Slot(to)),
+            Action::Restore { class, from, to } => ("restore", class, Slot(from), Reg(to)),
+            Action::OpenFrame | Action::CloseFrame => {
+                return out.push_str(spelling(&FRAME_ACTIONS, action));
+            }
             Action::Remat { inst, to } => {
                 self.place(out, "", Reg(to));
                 out.push_str(" = remat ");
