@@ -53,6 +53,9 @@ bool InstructionReader::readCopy(MachineInstr &MI) {
   auto IsValue = [&](Register Reg) {
     return Reg.isVirtual() || (isAllocatable(Reg) && File[Reg].Id != NoId);
   };
+  for (auto [High, Partner] : {std::pair(To, From), std::pair(From, To)})
+    if (!IsValue(High) && isAllocatable(High) && Partner.isVirtual() && !FromPart)
+      MRI.constrainRegClass(Partner, File.regClass(File.classNamed(x86::HighBytePartners)).Source);
   if (Use.isUndef() || Def.getSubReg() || !IsValue(To) || !IsValue(From) ||
       (MI.isCopy() && MI.getNumOperands() > 2))
     return false;

@@ -131,6 +131,9 @@ void InstructionReader::readTerminators(MachineBasicBlock &MBB) {
     if (MI.getDesc().isReturn() && MBB.succ_empty())
       I.What = Kind::Return;
   }
+  // The one branch that destroys registers as a call does is that of `__builtin_setjmp`.
+  if (Mask && !MBB.succ_empty())
+    I.What = Kind::CallTwice;
   for (const MachineBasicBlock *Successor : MBB.successors())
     if (!Successor->isEHPad() && !Successor->isInlineAsmBrIndirectTarget())
       for (const auto &In : Successor->liveins())

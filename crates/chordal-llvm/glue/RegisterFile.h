@@ -52,6 +52,7 @@ public:
 
   /// `NoId` if the class has no register that can hold a value.
   ClassId id(const llvm::TargetRegisterClass &RC) const { return ClassIds[RC.getID()]; }
+  ClassId classNamed(llvm::StringRef Name) const;
   const Class &regClass(ClassId Id) const { return Classes[Id]; }
 
   SetId reserved() const { return Reserved; }
@@ -72,7 +73,7 @@ private:
   void describeRegisters();
   void describeClasses(const llvm::MachineFunction &MF);
   void findHomes(const llvm::MachineFunction &MF);
-  ClassId classNamed(llvm::StringRef Name) const;
+
   llvm::StringRef maskName(const uint32_t *Mask) const;
   SetId intern(llvm::StringRef Name, llvm::ArrayRef<llvm::MCPhysReg> Listed, const uint32_t *Mask);
 

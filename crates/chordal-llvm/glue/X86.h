@@ -68,6 +68,9 @@ inline bool untiesWithAnyImmediate(llvm::StringRef Opcode) { return Opcode.start
 /// Whether an instruction can be encoded with a high byte as its source.
 inline bool readsHighBytes(llvm::StringRef Opcode) { return Opcode.ends_with("_NOREX"); }
 
+/// The registers that can be copied to or from a high byte.
+constexpr llvm::StringLiteral HighBytePartners = "GR8_NOREX";
+
 /// The instruction that writes a low part and keeps the rest of the register, and whose result is
 /// usually inserted into a register cleared just before.
 constexpr llvm::StringLiteral LowPartWriter = "SETCCr";

@@ -30,6 +30,12 @@ OPAQUE static uint64_t crowded(uint64_t seed) {
   return seed;
 }
 
+OPAQUE static uint8_t high_byte(uint8_t value) {
+  register uint8_t high __asm__("ah") = value;
+  __asm__("incb %0" : "+r"(high));
+  return high;
+}
+
 OPAQUE static double reals(double x, long double y) {
   long double root;
   __asm__("addsd %1, %0" : "+x"(x) : "x"(x * 3));
@@ -66,6 +72,7 @@ OPAQUE static uint64_t jumping(uint64_t seed) {
 int main(void) {
   show(constraints(hide(0x1234)));
   show(crowded(hide(2)));
+  show(high_byte(hide(9)));
   printf("%a\n", reals(hide(3), hide(16)));
   show(jumping(hide(5)));
 }

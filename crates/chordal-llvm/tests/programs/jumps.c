@@ -45,28 +45,33 @@ OPAQUE static uint64_t switched(const uint8_t *code, uint64_t a, uint64_t b) {
 }
 
 static jmp_buf landing;
+static void *builtin_landing[5];
 
-OPAQUE static void leave(int how) {
-  scramble();
-  longjmp(landing, how);
+OPAQUE static void leave(uint64_t unused, int builtin) {
+  hide(unused);
+  if (builtin)
+    __builtin_longjmp(builtin_landing, 1);
+  longjmp(landing, 1);
 }
 
 // The values that only the second return needs must outlive the slots that the first path fills.
-OPAQUE static uint64_t twice(uint64_t seed) {
-  MANY(DECLARE)
-  if (setjmp(landing)) {
-    seed = 0;
-    MANY(FOLD)
-    return seed;
-  } else {
-    uint64_t seed = hide(99);
-    MANY(DECLARE)
-    scramble();
-    MANY(FOLD)
-    leave(seed | 1);
-    return 0;
+#define TWICE(name, set, builtin)                                                                  \
+  OPAQUE static uint64_t name(uint64_t seed) {                                                     \
+    MANY(DECLARE)                                                                                  \
+    if (!set) {                                                                                    \
+      uint64_t seed = hide(99);                                                                    \
+      MANY(DECLARE)                                                                                \
+      scramble();                                                                                  \
+      MANY(FOLD)                                                                                   \
+      leave(seed, builtin);                                                                        \
+      return 0;                                                                                    \
+    }                                                                                              \
+    seed = 0;                                                                                      \
+    MANY(FOLD)                                                                                     \
+    return seed;                                                                                   \
   }
-}
+TWICE(twice, setjmp(landing), 0)
+TWICE(builtin_twice, __builtin_setjmp(builtin_landing), 1)
 
 int main(void) {
   static const uint8_t code[] = {1, 2, 4, 3, 1, 4, 4, 2, 3, 2, 1, 0};
@@ -74,4 +79,5 @@ int main(void) {
   show(threaded(hidden, hide(1)));
   show(switched(hidden, hide(2), hide(3)));
   show(twice(hide(4)));
+  show(builtin_twice(hide(5)));
 }
