@@ -63,14 +63,17 @@ impl Locator {
             let end = end.0 + 1
                 - u32::from(departs_early[block] && end == facts.function.terminator(block));
             let start = self.watched.partition_point(|watched| watched.0 < var);
-            for (position, (sighting, _)) in stay.iter().enumerate() {
-                let until = stay.get(position + 1).map_or(end, |next| next.0.since.0.min(end));
-                let until =
-                    match wrapper.has_restored(facts, block, facts.var(var).bank, sighting.cells) {
-                        [true, _] => continue,
-                        [_, true] => until.min(facts.function.terminator(block).0),
-                        _ => until,
-                    };
+            for (position, (sighting, order)) in stay.iter().enumerate() {
+                let mut until = stay.get(position + 1).map_or(end, |next| next.0.since.0.min(end));
+                let (bank, cells) = (facts.var(var).bank, sighting.cells);
+                // A slot may have been written long before the variable is sighted there.
+                let is_inherited = cells == 0 || *order < facts.live.entries.len();
+                if is_inherited && !wrapper.keeps_until_head(block, bank, cells) {
+                    continue;
+                }
+                if !wrapper.keeps_until_end(facts, block, bank, cells) {
+                    until = until.min(facts.function.terminator(block).0);
+                }
                 for &(_, value) in
                     self.watched[start..].iter().take_while(|watched| watched.0 == var)
                 {

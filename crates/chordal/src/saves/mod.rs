@@ -37,6 +37,8 @@ pub(crate) struct Wrapper {
     cut: Cut,
     /// What is saved, or set up, throughout each block.
     regions: Table<Block, Resources>,
+    /// What has a region of its own.
+    wrapped: Resources,
     /// The slot of each register that has a region of its own.
     slots: Vec<Slot>,
 }
@@ -44,7 +46,7 @@ pub(crate) struct Wrapper {
 impl Wrapper {
     /// Adds to `draft`, whose edits are complete but for these.
     pub fn run(&mut self, facts: &Facts, assignment: &Assignment, draft: &mut Draft) {
-        self.regions.clear();
+        self.wrapped = 0;
         if facts.function.saves == Saves::OnEntry {
             return;
         }
@@ -78,6 +80,7 @@ impl Wrapper {
             }
         }
 
+        self.wrapped = wrapped;
         self.slots.clear();
         for (bit, saved) in self.needs.registers.iter().enumerate() {
             let has_region = wrapped >> bit & 1 != 0;
@@ -226,22 +229,42 @@ impl Wrapper {
         all.filter(move |(bit, _)| resources >> bit & 1 != 0).map(|(_, saved)| saved)
     }
 
-    /// Whether the caller's register may have been put back in `cells` of `bank`, or the frame taken
-    /// down if there are no cells, by the start of `block`; and whether so by its terminator.
-    pub fn has_restored(&self, facts: &Facts, block: Block, bank: Bank, cells: Cells) -> [bool; 2] {
-        if self.regions.is_empty() {
-            return [false; 2];
+    /// The resources behind `cells` of `bank`, or behind slots if there are no cells, that may be
+    /// given back before the function returns.
+    fn released(&self, bank: Bank, cells: Cells) -> Resources {
+        match cells {
+            _ if self.wrapped == 0 => 0,
+            0 => self.wrapped & FRAME,
+            _ if self.wrapped & FRAME == 0 => self.needs.overlapping(bank, cells) & self.wrapped,
+            _ => self.needs.overlapping(bank, cells) & self.needs.anywhere,
         }
-        let own = if cells == 0 { FRAME } else { self.needs.overlapping(bank, cells) };
-        let is_closing = returns(facts, block)
-            || facts.flow.succs(block).any(|e| facts.flow.edges[e].spot == Spot::Tail);
-        let is_idle = self.needs.blocks[block] & own != own;
-        [is_idle, own != 0 && is_closing]
+    }
+
+    /// Whether what was put in `cells`, or in a slot, ahead of `block` is sure to be there still.
+    pub fn keeps_until_head(&self, block: Block, bank: Bank, cells: Cells) -> bool {
+        let released = self.released(bank, cells);
+        released == 0 || self.needs.carries(block, released)
+    }
+
+    /// Whether what `block` has in `cells`, or in a slot, is sure to be there at its terminator.
+    pub fn keeps_until_end(&self, facts: &Facts, block: Block, bank: Bank, cells: Cells) -> bool {
+        let released = self.released(bank, cells);
+        let closes = |along: &EdgeInfo| {
+            along.spot == Spot::Tail && self.regions[block] & !self.regions[along.to] != 0
+        };
+        let mut edges = facts.flow.succs(block).map(|edge| &facts.flow.edges[edge]);
+        released == 0 || !(returns(facts, block) || edges.any(closes))
     }
 }
 
 fn returns(facts: &Facts, block: Block) -> bool {
     facts.function.instruction(facts.function.terminator(block)).kind == Kind::Return
+}
+
+/// Whether the frame has to be up for a block's terminator, even one that has no operands.
+fn uses_frame(facts: &Facts, block: Block) -> bool {
+    let terminator = facts.function.instruction(facts.function.terminator(block));
+    terminator.needs_frame || terminator.kind == Kind::Call
 }
 
 fn site(frequency: f32) -> f32 {
@@ -260,6 +283,7 @@ fn crossing(facts: &Facts, along: &EdgeInfo) -> f32 {
     let cost = site(along.frequency * if is_looping { 4.0 } else { 1.0 });
     match along.spot {
         Spot::Hard => INFINITE,
+        Spot::Tail if uses_frame(facts, along.from) => INFINITE,
         Spot::Split => cost * (1.0 + jump / 2.0),
         Spot::Head | Spot::Tail => cost,
     }

@@ -68,7 +68,7 @@ impl Needs {
         for &reg in &facts.target.set(facts.function.callee_saved).regs {
             let class = facts.cells.widest[reg].expect("validated");
             let (bank, cells) = (facts.class(class).bank, facts.cells.regs[reg]);
-            if cells & facts.code.room[bank] != 0 || cells & facts.usable(class) != 0 {
+            if cells & !facts.usable(class) == 0 || !is_reserved(facts, reg) {
                 self.registers.push(Saved { reg, class, bank, cells });
             }
         }
@@ -128,6 +128,10 @@ impl Needs {
                     self.add_inst(facts, allocation, &mut effect, inst);
                 }
             }
+            // What an edge destroys, or finds pinned, is lost before any code on it can run.
+            for set in function.edges(block).flat_map(|edge| facts.edge_bars(edge)) {
+                effect.touched |= self.covered(facts, set);
+            }
             self.effects.push(if facts.flow.is_reachable(block) {
                 effect
             } else {
@@ -155,8 +159,8 @@ impl Needs {
         let instruction = facts.function.instruction(inst);
         let places = &allocation.places[facts.function.operand_range(inst)];
         let is_deleted = allocation.forms[inst.index()] == Form::Deleted;
-        let mut own = Effect::default();
-        own.read(self.covered(facts, instruction.pinned));
+        let mut own =
+            Effect { touched: self.covered(facts, instruction.pinned), ..Effect::default() };
         for (operand, &place) in
             facts.function.operands(inst).iter().zip(places).filter(|_| !is_deleted)
         {
@@ -208,7 +212,9 @@ impl Needs {
             }
             Action::Remat { inst, to } => {
                 self.access(facts, effect, to, true);
-                if facts.function.instruction(inst).needs_frame {
+                let instruction = facts.function.instruction(inst);
+                effect.touched |= self.covered(facts, instruction.clobbers);
+                if instruction.needs_frame && instruction.kind != Kind::Undef {
                     (effect.touched, effect.holds_frame) = (effect.touched | FRAME, true);
                 }
             }
@@ -217,6 +223,11 @@ impl Needs {
             | Action::OpenFrame
             | Action::CloseFrame => {}
         }
+    }
+
+    /// Whether what `resources` hold on entering `block` is read later, and so is sure to be kept.
+    pub fn carries(&self, block: Block, resources: Resources) -> bool {
+        self.live_in[block] & self.blocks[block] & resources == resources
     }
 
     pub fn has_code(&self, edge: Edge) -> bool {
@@ -289,4 +300,14 @@ impl Needs {
             self.anywhere |= self.blocks[block];
         }
     }
+}
+
+/// Cells cannot tell this exactly, since a tuple may have only cells that reserved ones have too.
+fn is_reserved(facts: &Facts, reg: Reg) -> bool {
+    let (target, set) = (facts.target, facts.target.set(facts.function.reserved));
+    let mut units = set.regs.iter().flat_map(|&other| &target.register(other).units);
+    let spares = |&whole: &Reg| {
+        whole == reg || target.register(whole).parts.iter().any(|part| part.reg == reg)
+    };
+    units.any(|unit| target.register(reg).units.contains(unit)) && !set.except.iter().any(spares)
 }
