@@ -86,6 +86,7 @@ fn failure(
     function: &Function,
 ) -> Option<Failure> {
     allocator.options.live_ins = seed % 2 == 1;
+    allocator.options.shrink_wrap = seed % 16 >= 2;
     match allocator.allocate(target, function) {
         Ok(allocation) => check(target, function, allocation).err().map(|violation| Failure {
             kind: format!("rejected: {}", violation.fault),

@@ -88,7 +88,7 @@ impl<'a> Builder<'a> {
             body.params = classes.map(|class| self.function.add_value(class)).collect();
             body.is_landing_pad = payload.is_some();
         }
-        if self.dice.chance(self.odds.pin) {
+        if self.dice.chance(self.odds.pin) && !self.outline.is_fast(block) {
             body.first_pin = self.dice.pick(pins);
         }
         body.exports.clone_from(&body.params);
@@ -102,17 +102,25 @@ impl<'a> Builder<'a> {
         self.scope.append(&mut self.bodies[block].exports);
         (self.block, self.condition, self.pinned) = (block, None, self.bodies[block].first_pin);
 
-        for _ in 0..self.dice.between(if block == 0 { 2 } else { 0 }, self.odds.insts) {
+        let is_bare = self.outline.is_fast(block) || self.dice.chance(self.odds.bare);
+        if is_bare && block == 0 {
+            let class = self.dice.pick(&self.classes);
+            self.constant(class);
+        }
+        let least = if block == 0 { 2 } else { 0 };
+        for _ in 0..if is_bare { 0 } else { self.dice.between(least, self.odds.insts) } {
             self.instruction();
         }
         let exits = self.outline.exits(block);
         let args = exits.iter().map(|&arc| self.arguments(arc)).collect();
-        self.terminator(&exits, args);
+        self.terminator(&exits, args, is_bare);
         self.bodies[block].exports = self.scope.split_off(inherited);
     }
 
     fn draft(&mut self, kind: Kind, pinned_next: Vec<Set>) -> Draft<'a> {
-        let instruction = Instruction { kind, pinned: self.pinned, ..Instruction::default() };
+        let needs_frame = self.dice.chance(self.odds.needs_frame);
+        let instruction =
+            Instruction { kind, pinned: self.pinned, needs_frame, ..Instruction::default() };
         let Self { machine, odds, .. } = *self;
         Draft { machine, odds, instruction, pinned_next, operands: Vec::new() }
     }
@@ -253,7 +261,7 @@ impl<'a> Builder<'a> {
         params.into_iter().map(argument).collect()
     }
 
-    fn terminator(&mut self, exits: &[Arc], mut args: Vec<Vec<Value>>) {
+    fn terminator(&mut self, exits: &[Arc], mut args: Vec<Vec<Value>>, is_bare: bool) {
         let returns = exits.is_empty() && self.dice.chance(85);
         let pins = exits.iter().map(|arc| self.bodies[arc.to].first_pin).collect();
         let mut draft = self.draft(if returns { Kind::Return } else { Kind::Plain }, pins);
@@ -265,7 +273,12 @@ impl<'a> Builder<'a> {
             landing.iter().for_each(|&at| args[at][0] = operand.value);
             operand.value
         });
-        if returns || self.dice.chance(70) {
+        // A return that reads a slot or a saved register leaves no frame to wrap.
+        if is_bare || returns && self.odds.early_exits > 0 && self.dice.chance(70) {
+            if !returns && self.dice.chance(5) {
+                draft.instruction.kind = Kind::Call;
+            }
+        } else if returns || self.dice.chance(70) {
             self.operands(&mut draft);
         }
 
@@ -323,24 +336,32 @@ impl<'a> Builder<'a> {
         if dice.chance(50) {
             dice.shuffle(&mut order[1..]);
         }
+        let is_skewed = odds.early_exits > 0 && dice.chance(85);
         let [timed, weighed] = [(); 2].map(|()| dice.pick(&[0, 0, 100, 100, 80]));
-        let mut number = |percent| {
-            dice.chance(percent).then(|| dice.pick(&[0.0, 0.001, 0.5, 1.0, 1.0, 8.0, 100.0, 1e9]))
+        let timed = if is_skewed { 100 } else { timed };
+        let mut number = |percent, block: usize| {
+            let choices: &[f32] = match is_skewed {
+                true if outline.is_fast(block) => &[1.0],
+                true => &[0.001, 0.01, 0.01, 0.05, 0.3],
+                false => &[0.0, 0.001, 0.5, 1.0, 1.0, 8.0, 100.0, 1e9],
+            };
+            dice.chance(percent).then(|| dice.pick(choices))
         };
         for &block in &order {
             let body = &bodies[block];
-            function.add_block(number(timed));
+            function.add_block(number(timed, block));
             body.params.iter().for_each(|&param| function.add_param(param));
             for (instruction, operands) in &body.insts {
                 function.add_inst(*instruction, operands.iter().copied());
             }
             for (Arc { to, kind, .. }, args) in outline.exits(block).into_iter().zip(&body.args) {
                 let block = Block::new(order.iter().take_while(|&&other| other != to).count());
-                let to = Successor { block, kind, weight: number(weighed) };
+                let to = Successor { block, kind, weight: number(weighed, to) };
                 function.add_edge(to, args.iter().copied());
             }
         }
         (function.reserved, function.callee_saved) = (machine.reserved, machine.callee_saved);
+        function.saves = machine.saves;
         function.watched = dice.some(&function.values().collect::<Vec<_>>(), odds.watch);
         function
     }

@@ -5,10 +5,10 @@ use alloc::string::String;
 use alloc::vec;
 use alloc::vec::Vec;
 
-use chordal::{Class, Costs, Id, Part, Reg, RegClass, RegSet, Register, Set, Target};
+use chordal::{Class, Costs, Id, Part, Reg, RegClass, RegSet, Register, Saves, Set, Target};
 
 use super::Dice;
-use crate::registers::covered_among;
+use crate::registers::{covered_among, share_a_unit, width};
 
 pub(super) struct Machine {
     pub target: Target,
@@ -18,6 +18,7 @@ pub(super) struct Machine {
     pub condition: Option<Class>,
     pub reserved: Set,
     pub callee_saved: Set,
+    pub saves: Saves,
     pub clobbers: Vec<Set>,
     /// Each of these leaves every class an unreserved member.
     pub pins: Vec<Set>,
@@ -55,6 +56,12 @@ impl Machine {
             condition,
             reserved: Set::EMPTY,
             callee_saved: Set::EMPTY,
+            saves: dice.pick(&[
+                Saves::OnEntry,
+                Saves::Wrapped,
+                Saves::WrappedWithFrame,
+                Saves::WrappedWithFrame,
+            ]),
             clobbers: Vec::new(),
             pins: Vec::new(),
             covered: vec![Vec::new()],
@@ -88,14 +95,30 @@ impl Machine {
             let regs = vec![dice.pick(ordinary)];
             self.reserved = self.add_sparing(dice, "fixed".into(), regs).unwrap_or_default();
         }
-        if dice.chance(50) {
+        if self.saves != Saves::OnEntry {
+            let regs = self.savable(dice, ordinary);
+            self.callee_saved = self.add(RegSet { name: "saved".into(), regs, except: Vec::new() });
+        } else if dice.chance(50) {
             let regs = dice.some(ordinary, 35);
             let set = self.set(dice, "saved".into(), regs);
             self.callee_saved = self.add(set);
         }
         let flags = &ordinary[ordinary.len() - 1..];
         let one = vec![dice.pick(&all)];
-        let lists = [flags.into(), one, dice.some(&all, 20), dice.some(&all, 50), all.clone()];
+        // A call under a real convention takes exactly what its callee need not save.
+        let volatile = all.iter().copied().filter(|&reg| !self.covers(self.callee_saved, reg));
+        let volatile: Vec<Reg> = volatile.collect();
+        let lists = if dice.chance(50) {
+            [flags.into(), one, dice.some(&all, 20), dice.some(&all, 50), all.clone()]
+        } else {
+            [
+                flags.into(),
+                dice.some(&volatile, 20),
+                dice.some(&volatile, 50),
+                volatile.clone(),
+                volatile,
+            ]
+        };
         for (index, regs) in lists.into_iter().enumerate() {
             let set = self.set(dice, format!("clobber{index}"), regs);
             let set = self.add(set);
@@ -106,6 +129,21 @@ impl Machine {
             let set = self.add_sparing(dice, format!("pin{index}"), regs);
             self.pins.extend(set);
         }
+    }
+
+    /// Some registers that can be copied and do not overlap.
+    fn savable(&self, dice: &mut Dice, ordinary: &[Reg]) -> Vec<Reg> {
+        let percent = dice.pick(&[20, 35, 50]);
+        let mut candidates = dice.some(ordinary, percent);
+        dice.shuffle(&mut candidates);
+        let mut chosen = Vec::new();
+        for reg in candidates.into_iter().filter(|&reg| width(&self.target, reg).is_some()) {
+            if !chosen.iter().any(|&other| share_a_unit(&self.target, reg, other)) {
+                chosen.push(reg);
+            }
+        }
+        chosen.truncate(63);
+        chosen
     }
 
     fn set(&self, dice: &mut Dice, name: String, regs: Vec<Reg>) -> RegSet {

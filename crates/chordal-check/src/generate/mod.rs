@@ -78,6 +78,11 @@ struct Odds {
     late: u32,
     early: u32,
     watch: u32,
+    needs_frame: u32,
+    /// A block with next to no code, such as fast paths are made of.
+    bare: u32,
+    /// How many bare blocks are added that return at once. They and the entry are then the hot ones.
+    early_exits: usize,
 }
 
 impl Odds {
@@ -103,7 +108,10 @@ impl Odds {
             late: maybe(35),
             early: maybe(35),
             watch: maybe(100),
+            needs_frame: maybe(10),
+            bare: maybe(50),
             operands: dice.pick(&[2, 2, 3, 3, 4, 8]),
+            early_exits: dice.pick(&[0, 0, 0, 1, 1, 2, 3]),
             params: dice.pick(&[0, 1, 2, 2, 4, 9]),
             distant: dice.pick(&[20, 60, 100]),
         }

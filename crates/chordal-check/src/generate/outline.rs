@@ -24,6 +24,7 @@ impl Arc {
 
 pub(super) struct Outline {
     pub blocks: usize,
+    first_early_exit: usize,
     arcs: Vec<Arc>,
     dominators: Vec<u64>,
 }
@@ -58,8 +59,20 @@ impl Outline {
             };
             Arc { from, to, kind }
         };
-        let arcs: Vec<Arc> = ends.into_iter().map(arc).collect();
-        Self { blocks, dominators: dominators(blocks, &reachable, &arcs), arcs }
+        let mut arcs: Vec<Arc> = ends.into_iter().map(arc).collect();
+        let (first_early_exit, blocks) = (blocks, blocks + odds.early_exits);
+        for to in first_early_exit..blocks {
+            let mut sources = vec![if to == first_early_exit { 0 } else { dice.pick(&reachable) }];
+            sources.extend(dice.some(&reachable, 15));
+            arcs.extend(sources.iter().map(|&from| Arc { from, to, kind: EdgeKind::Splittable }));
+        }
+        reachable.extend(first_early_exit..blocks);
+        Self { blocks, first_early_exit, dominators: dominators(blocks, &reachable, &arcs), arcs }
+    }
+
+    /// Whether `block` is an early exit, or the entry of a function that has one.
+    pub fn is_fast(&self, block: usize) -> bool {
+        block >= self.first_early_exit || block == 0 && self.first_early_exit < self.blocks
     }
 
     pub fn exits(&self, block: usize) -> Vec<Arc> {

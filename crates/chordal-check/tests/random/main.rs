@@ -9,7 +9,7 @@ mod properties;
 
 use chordal::{Allocation, Allocator, Function, Target};
 
-/// Allocates a generated function, with live-ins for odd seeds as the `fuzz` example has them.
+/// Allocates a generated function, with the options that the `fuzz` example has for its seed.
 fn allocate(
     allocator: &mut Allocator,
     seed: u64,
@@ -17,5 +17,6 @@ fn allocate(
     function: &Function,
 ) -> Allocation {
     allocator.options.live_ins = seed % 2 == 1;
+    allocator.options.shrink_wrap = seed % 16 >= 2;
     allocator.allocate(target, function).unwrap_or_else(|error| panic!("{error}")).clone()
 }

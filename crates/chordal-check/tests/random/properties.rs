@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use chordal::{Allocator, Constraint, Function, Target};
+use chordal::{Action, Allocator, Constraint, Function, Target};
 use chordal_check::{check, generate};
 
 use crate::allocate;
@@ -15,6 +15,20 @@ fn every_function_is_allocated_correctly() {
         let allocation = allocate(&mut allocator, seed, &target, &function);
         assert_eq!(check(&target, &function, &allocation), Ok(()));
     }
+}
+
+#[test]
+fn saves_and_frames_are_often_wrapped() {
+    let mut allocator = Allocator::default();
+    let (mut saves, mut frames) = (0, 0);
+    for seed in 0..2_000 {
+        let (target, function) = generate::case(seed);
+        let edits = allocate(&mut allocator, seed, &target, &function).edits;
+        saves += usize::from(edits.iter().any(|edit| matches!(edit.action, Action::Save { .. })));
+        frames += usize::from(edits.iter().any(|edit| edit.action == Action::OpenFrame));
+    }
+    println!("{saves} functions have a save of their own, and {frames} a wrapped frame");
+    assert!(saves > 200 && frames > 60);
 }
 
 #[test]
