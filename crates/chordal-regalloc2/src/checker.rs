@@ -61,7 +61,7 @@ fn check(func: &impl Function, env: &MachineEnv, output: &Output) -> Result<(), 
     let mut machines = Machines::default();
     let machine = machines.get(env, fixed_registers(func) & PRegSet::from(env).invert());
     let mut input = Input::default();
-    input.read(func, machine, false).map_err(|error| error.to_string())?;
+    input.read(func, machine, false, true).map_err(|error| error.to_string())?;
 
     let mut reader = Reader { machine, slots: BTreeMap::new() };
     let allocation = chordal::Allocation {

@@ -64,7 +64,7 @@ pub fn run_with_ctx<'a, F: Function>(
 ) -> Result<&'a Output, RegAllocError> {
     let Ctx { output, machines, input, allocator, slots } = ctx;
     let machine = machines.get(env, PRegSet::empty());
-    input.read(func, machine, options.validate_ssa)?;
+    input.read(func, machine, options.validate_ssa, false)?;
     input.watch(func);
     #[cfg(feature = "std")]
     let suspect = environment::Suspect(environment::dump(&machine.target, &input.function));

@@ -110,20 +110,36 @@ impl Writer<'_> {
     fn edits(&self, edits: &mut Vec<(ProgPoint, Edit)>) {
         edits.clear();
         let mut carries = self.input.carries.iter().peekable();
-        for edit in &self.allocation.edits {
-            let Point::Before(inst) = edit.at else { unreachable!("no edge is splittable") };
-            while let Some(carry) = carries.next_if(|carry| carry.before <= inst) {
+        let all = &self.allocation.edits;
+        let (within, on_edges) =
+            all.split_at(all.partition_point(|edit| matches!(edit.at, Point::Before(_))));
+        for edit in within {
+            while let Some(carry) = carries.next_if(|carry| Point::Before(carry.before) <= edit.at)
+            {
                 edits.push(self.carry(carry));
             }
-            let (from, to) = match edit.action {
-                Action::Move { from, to, .. } => (self.reg(from), self.reg(to)),
-                Action::Spill { from, to, .. } => (self.reg(from), self.slot(to)),
-                Action::Reload { from, to, .. } => (self.slot(from), self.reg(to)),
-                _ => unreachable!("neither recipes nor saves were offered"),
-            };
-            edits.push((self.before(inst), Edit::Move { from, to }));
+            edits.push(self.edit(edit));
         }
         edits.extend(carries.map(|carry| self.carry(carry)));
+        if !on_edges.is_empty() {
+            edits.extend(on_edges.iter().map(|edit| self.edit(edit)));
+            edits.sort_by_key(|edit| edit.0);
+        }
+    }
+
+    #[inline]
+    fn edit(&self, edit: &chordal::Edit) -> (ProgPoint, Edit) {
+        let (from, to) = match edit.action {
+            Action::Move { from, to, .. } => (self.reg(from), self.reg(to)),
+            Action::Spill { from, to, .. } => (self.reg(from), self.slot(to)),
+            Action::Reload { from, to, .. } => (self.slot(from), self.reg(to)),
+            _ => unreachable!("neither recipes nor saves were offered"),
+        };
+        let at = match edit.at {
+            Point::Before(inst) => self.before(inst),
+            Point::Edge(edge) => ProgPoint::before(self.input.jumps[edge.index()]),
+        };
+        (at, Edit::Move { from, to })
     }
 
     fn carry(&self, carry: &Carry) -> (ProgPoint, Edit) {
@@ -144,7 +160,11 @@ impl Writer<'_> {
     ) {
         found.clear();
         let locations = &self.allocation.locations;
-        let end_of = |location: &Location| self.before(chordal::Inst(location.last.0 + 1));
+        // An empty block that chordal has not seen may follow the last instruction.
+        let end_of = |location: &Location| {
+            let after = ProgPoint::before(self.input.origins[location.last.index()].next());
+            after.min(self.before(chordal::Inst(location.last.0 + 1)))
+        };
         for &(vreg, from, to, label) in func.debug_value_labels() {
             let Some(value) = self.input.values.get(vreg) else { continue };
             let (from, to) = (ProgPoint::before(from), ProgPoint::before(to));

@@ -15,7 +15,7 @@ use chordal::{Constraint, EdgeKind, Id, Instruction, Kind, Problem, Role, Site, 
 use crate::machine::Machine;
 use crate::{
     Block, Function, Inst, Operand, OperandConstraint, OperandKind, OperandPos, PReg, PRegSet,
-    RegAllocError,
+    RegAllocError, VReg,
 };
 use rewrite::{Outside, Rewrite};
 use values::Values;
@@ -59,8 +59,10 @@ pub struct Input {
     pub origins: Vec<Inst>,
     /// Sorted by position.
     pub carries: Vec<Carry>,
-    /// How many blocks chordal has ahead of the client's.
-    prologue: u32,
+    /// For each of chordal's edges, the jump of the client's empty block on it, if there is one.
+    pub jumps: Vec<Inst>,
+    /// For each of the client's blocks, chordal's, unless it is such an empty block.
+    blocks: Vec<Option<chordal::Block>>,
     /// The carries behind a branch, each with the block at whose head it runs.
     arrivals: Vec<(Block, Carry)>,
     operands: Vec<chordal::Operand>,
@@ -69,12 +71,14 @@ pub struct Input {
 }
 
 impl Input {
-    /// Translates `func`. With `strict`, the places of its terminators are verified too.
+    /// Translates `func`. With `strict`, the places of its terminators are verified too. With `whole`,
+    /// no empty block is left out.
     pub fn read(
         &mut self,
         func: &impl Function,
         machine: &mut Machine,
         strict: bool,
+        whole: bool,
     ) -> Result<(), RegAllocError> {
         let shape = shape::examine(func, strict, &mut self.entered)?;
         self.function.clear();
@@ -85,16 +89,21 @@ impl Input {
         self.origins.clear();
         self.carries.clear();
         self.arrivals.clear();
-        self.prologue = shape.needs_prologue.into();
+        self.jumps.clear();
+        self.number_blocks(func, shape.needs_prologue, whole);
         if shape.needs_prologue {
             self.function.add_block(None);
             self.function.add_inst(Instruction::default(), []);
             self.origins.push(Inst(0));
-            self.function.add_edge(self.successor(func.entry_block(), None), []);
+            self.add_edge(func.entry_block(), Inst::invalid(), None, &[]);
         }
 
         let mut clobbered = PRegSet::empty();
         for block in (0..func.num_blocks()).map(Block::new) {
+            if self.blocks[block.index()].is_none() {
+                self.offsets.push(self.sources.len() as u32);
+                continue;
+            }
             self.function.add_block(None);
             for &param in func.block_params(block) {
                 let value =
@@ -141,11 +150,31 @@ impl Input {
         self.function.callee_saved = machine.callee_saved(clobbered);
 
         for &(block, carry) in &self.arrivals {
-            let head = self.function.insts(chordal::Block(block.0 + self.prologue)).indices().start;
+            let head = self.function.insts(self.block(block)).indices().start;
             self.carries.push(Carry { before: chordal::Inst::new(head), ..carry });
         }
         self.carries.sort_by_key(|carry| carry.before);
         Ok(())
+    }
+
+    fn number_blocks(&mut self, func: &impl Function, has_prologue: bool, whole: bool) {
+        self.blocks.clear();
+        self.blocks.resize(func.num_blocks(), Some(chordal::Block(0)));
+        for from in (0..func.num_blocks()).map(Block::new) {
+            let succs = func.block_succs(from);
+            for &block in succs.iter().filter(|_| succs.len() > 1 && !whole) {
+                if shape::splits_edge(func, &self.entered, from, block).is_some() {
+                    self.blocks[block.index()] = None;
+                }
+            }
+        }
+        for (block, number) in self.blocks.iter_mut().flatten().zip(u32::from(has_prologue)..) {
+            block.0 = number;
+        }
+    }
+
+    fn block(&self, block: Block) -> chordal::Block {
+        self.blocks[block.index()].expect("only a branch leads to an empty block")
     }
 
     /// Asks for the locations of the values that have debug labels.
@@ -253,22 +282,28 @@ impl Input {
     ) -> Result<(), RegAllocError> {
         let has_cold = succs.iter().any(|&succ| func.is_block_cold(succ));
         for (position, &succ) in succs.iter().enumerate() {
-            let args = func.branch_blockparams(block, branch, position);
+            let weight = has_cold.then(|| if func.is_block_cold(succ) { COLD_WEIGHT } else { 1.0 });
+            let (to, jump, args) = if self.blocks[succ.index()].is_some() {
+                (succ, Inst::invalid(), func.branch_blockparams(block, branch, position))
+            } else {
+                let jump = func.block_insns(succ).last();
+                (func.block_succs(succ)[0], jump, func.branch_blockparams(succ, jump, 0))
+            };
             for &arg in args {
                 self.values.mention(arg, branch, machine, &mut self.function)?;
             }
-            let weight = has_cold.then(|| if func.is_block_cold(succ) { COLD_WEIGHT } else { 1.0 });
-            let args = args.iter().filter_map(|&arg| self.values.get(arg));
-            self.function.add_edge(self.successor(succ, weight), args);
+            self.add_edge(to, jump, weight, args);
         }
         Ok(())
     }
 
-    /// The client cannot add a block. It has split the critical edges, so none needs one.
+    /// The client cannot add a block, so an edge can be split only where it has an empty one: at `jump`.
     #[inline]
-    fn successor(&self, block: Block, weight: Option<f32>) -> Successor {
-        let block = chordal::Block(block.0 + self.prologue);
-        Successor { block, kind: EdgeKind::Unsplittable, weight }
+    fn add_edge(&mut self, to: Block, jump: Inst, weight: Option<f32>, args: &[VReg]) {
+        let kind = if jump.is_valid() { EdgeKind::Splittable } else { EdgeKind::Unsplittable };
+        let to = Successor { block: self.block(to), kind, weight };
+        self.function.add_edge(to, args.iter().filter_map(|&arg| self.values.get(arg)));
+        self.jumps.push(jump);
     }
 
     /// The interface's nearest word for chordal's refusal of this function.

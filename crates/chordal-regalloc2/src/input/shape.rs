@@ -2,7 +2,7 @@
 
 use alloc::vec::Vec;
 
-use crate::{Block, Function, RegAllocError};
+use crate::{Block, Function, Operand, OperandKind, PRegSet, RegAllocError};
 
 /// What is known of a function's blocks once they are found to be in order.
 #[derive(Clone, Copy, Default)]
@@ -11,6 +11,25 @@ pub struct Shape {
     pub needs_prologue: bool,
     /// Some block leaves the function with operands.
     pub returns_values: bool,
+}
+
+/// The join that `block` leads to, if the block does nothing but split a critical edge out of `from`.
+/// Chordal is shown that edge instead, and so knows that code on it costs a jump.
+#[inline]
+pub fn splits_edge(
+    func: &impl Function,
+    entered: &[u32],
+    from: Block,
+    block: Block,
+) -> Option<Block> {
+    let (insts, &[join]) = (func.block_insns(block), func.block_succs(block)) else { return None };
+    let is_def = |operand: &Operand| operand.kind() == OperandKind::Def;
+    let is_empty = insts.len() == 1
+        && entered[join.index()] > 1
+        && func.block_params(block).is_empty()
+        && func.inst_clobbers(insts.last()) == PRegSet::empty();
+    (is_empty && !func.inst_operands(func.block_insns(from).last()).iter().any(is_def))
+        .then_some(join)
 }
 
 /// Verifies the rules. `entered` is a buffer. With `strict`, every instruction is asked whether it
