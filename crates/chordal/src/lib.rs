@@ -101,7 +101,7 @@ impl Allocator {
         let plan = spiller.run(facts, webs);
         draft.reset(facts);
         let assignment = assigner.run(facts, webs, plan, draft)?;
-        let edge_stores = stores.place(facts, webs, assignment, draft)?;
+        let edge_stores = stores.place(facts, webs, plan, assignment, draft)?;
         resolver.run(facts, webs, assignment, edge_stores, draft)?;
         draft.collect(facts);
         wrapper.run(facts, assignment, draft);

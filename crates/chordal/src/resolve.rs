@@ -8,7 +8,7 @@ use alloc::vec::Vec;
 
 use crate::allocation::{LiveIn, Place, Point};
 use crate::analyse::{DEAD, Entry, Facts, Spot, Var, weight};
-use crate::assign::{Assignment, Detour, inherits};
+use crate::assign::{Assignment, Detour};
 use crate::draft::{Draft, Position};
 use crate::error::{Fault, Site};
 use crate::ids::{Block, Edge, Set, Table};
@@ -50,7 +50,7 @@ impl Resolver {
         self.at.reset(facts.code.vars.len(), 0);
         self.departs_early.reset(facts.flow.blocks.len(), false);
         for &block in &facts.flow.order[..facts.flow.reachable] {
-            let is_own_edge = matches!(facts.flow.preds(block), [_]) && !inherits(facts, block);
+            let is_own_edge = matches!(facts.flow.preds(block), [_]) && !facts.code.inherits(block);
             if facts.options.live_ins && !is_own_edge {
                 list_heads(
                     facts,
@@ -64,7 +64,7 @@ impl Resolver {
             self.lifted.clear();
             for edge in facts.flow.succs(block) {
                 let along = &facts.flow.edges[edge];
-                if along.spot != Spot::Hard && !inherits(facts, along.to) {
+                if along.spot != Spot::Hard && !facts.code.inherits(along.to) {
                     self.edge(given, edge, draft)?;
                 }
             }
@@ -100,9 +100,8 @@ impl Resolver {
             _ => (Point::Edge(edge), Turn::Arrival, Set::EMPTY),
         };
         self.departs_early[along.from] |= spot == Spot::Tail;
-        let entries = facts.live.span(along.to).ids::<Entry>();
         if facts.options.live_ins && spot != Spot::Tail {
-            let read = entries.clone().filter_map(|entry| {
+            let read = facts.live.span(along.to).ids::<Entry>().filter_map(|entry| {
                 let source = facts.source(edge, entry);
                 let at = self.at[source.var];
                 let is_read = facts.live.entries[entry].first != DEAD
@@ -119,12 +118,8 @@ impl Resolver {
             pinned: [facts.pinned_at_head(along.to), pinned],
         };
         let occupants = |all: &mut Vec<Occupant>| {
-            let held = entries
-                .clone()
-                .map(|entry| (entry, given.assignment.heads[entry]))
-                .filter(|e| e.1 != 0);
-            all.extend(held.map(|(entry, cells)| Occupant {
-                cells,
+            all.extend(given.assignment.held(along.to).iter().map(|&entry| Occupant {
+                cells: given.assignment.heads[entry],
                 class: facts.var(facts.live.entries[entry].var).class,
             }));
         };
@@ -146,26 +141,31 @@ impl Resolver {
             let view = if matches!(to, Loc::Reg(_)) { facts.var(own).class } else { source.view };
             draft.shuffle.add(Transfer { from, to, class: facts.var(source.var).class, view });
         };
-        let span = facts.live.span(facts.flow.edges[edge].to);
-        let args = facts.code.args(edge);
-        for (position, entry) in span.ids::<Entry>().enumerate() {
-            let (info, cells) = (&facts.live.entries[entry], assignment.heads[entry]);
-            let arg = args.get(position);
-            if cells != 0 {
-                if cells != self.at[arg.map_or(info.var, |arg| arg.var)] {
-                    transfer(draft, entry, Loc::Reg(cells));
-                }
-                continue;
+        let (to, args) = (facts.flow.edges[edge].to, facts.code.args(edge));
+        let span = facts.live.span(to);
+        for &entry in assignment.held(to) {
+            let source = args
+                .get((entry.0 - span.start) as usize)
+                .map_or(facts.live.entries[entry].var, |arg| arg.var);
+            if assignment.heads[entry] != self.at[source] {
+                transfer(draft, entry, Loc::Reg(assignment.heads[entry]));
             }
-            match (assignment.detour(entry), arg) {
-                (Detour::Slot(slot), _) => transfer(draft, entry, Loc::Slot(slot)),
-                (Detour::None, Some(arg))
-                    if info.first != DEAD && webs.of(arg.var) != webs.of(info.var) =>
-                {
-                    let slot = draft.slots.of(facts, webs, info.var);
-                    transfer(draft, entry, Loc::Slot(slot));
-                }
-                _ => {}
+        }
+        for (entry, arg) in
+            span.ids::<Entry>().zip(args).filter(|&(entry, _)| assignment.heads[entry] == 0)
+        {
+            let info = &facts.live.entries[entry];
+            if info.first != DEAD
+                && webs.of(arg.var) != webs.of(info.var)
+                && assignment.detour(entry) == Detour::None
+            {
+                let slot = draft.slots.of(facts, webs, info.var);
+                transfer(draft, entry, Loc::Slot(slot));
+            }
+        }
+        for entry in span.ids::<Entry>().take_while(|_| assignment.has_detours()) {
+            if let Detour::Slot(slot) = assignment.detour(entry) {
+                transfer(draft, entry, Loc::Slot(slot));
             }
         }
         let first = given.stores.partition_point(|store| store.0 < edge);
@@ -246,11 +246,11 @@ pub(crate) fn list_heads(
     at: Point,
     draft: &mut Draft,
 ) {
-    let entries = facts.live.span(block).ids::<Entry>();
+    let entries = assignment.held(block).iter();
     list_live_ins(
         facts,
         at,
-        entries.map(|entry| (facts.live.entries[entry].var, assignment.heads[entry])),
+        entries.map(|&entry| (facts.live.entries[entry].var, assignment.heads[entry])),
         draft,
     );
 }

@@ -5,19 +5,20 @@
 //! store on each path is enough. It may go after the definition, at the head of a block or on an edge.
 //! This runs after assignment, when it is known where each variable is really lost from its register.
 //!
-//! The nodes are the heads and the ends of the blocks where the web is in a register. A node on the
-//! sink's side is *clean*: the slot is right there.
+//! The graph grows from the definitions, and stops where the slot has to be right already. Its nodes
+//! are the ends of blocks and the heads of joins. One on the sink's side is *clean*: the slot is right.
 
 use alloc::vec::Vec;
 
 use crate::allocation::{Action, Place, Point};
 use crate::analyse::{DEAD, Entry, Facts, Spot, Var, weight};
-use crate::assign::{Assignment, Detour, inherits};
+use crate::assign::{Assignment, Detour};
 use crate::cut::{Cut, INFINITE};
 use crate::draft::Draft;
 use crate::error::{Fault, Problem, Site};
 use crate::ids::{Block, Edge, Id, Inst, Reg, Table};
 use crate::script::Turn;
+use crate::spill::Plan;
 use crate::util::NONE;
 use crate::webs::Webs;
 
@@ -32,18 +33,22 @@ enum Chance {
 pub(crate) struct Stores {
     /// The entries that are to be stored on an edge, sorted.
     on_edges: Vec<(Edge, Entry)>,
-    /// As [`Assignment::needs`], led by the web.
-    needs: Vec<(Var, Var, Block)>,
+    /// By web: whether it has to be in its slot anywhere.
+    is_needed: Table<Var, bool>,
     graph: Graph,
 }
 
 #[derive(Default)]
 struct Graph {
     cut: Cut,
-    /// For each block, the node at its end for the web's member that enters it in a register.
-    passing: Table<Block, u32>,
-    /// For each variable, the node at the end of the block that defines it in a register.
-    defined: Table<Var, u32>,
+    /// Whether each entry's variable has to be in its slot by the end of the block.
+    entry_needs: Table<Entry, bool>,
+    /// The same for each variable, in the block that defines it.
+    def_needs: Table<Var, bool>,
+    /// The node at the head of each entry of a join, once it has one.
+    heads: Table<Entry, u32>,
+    /// The ends of blocks from which to go on, each with its variable and its node.
+    pending: Vec<(Var, Block, u32)>,
     /// The arcs that stand for stores. No node before means dirty; none after means clean.
     chances: Vec<(u32, u32, Chance)>,
 }
@@ -61,21 +66,27 @@ impl Stores {
         &mut self,
         facts: &Facts,
         webs: &Webs,
+        plan: &Plan,
         assignment: &Assignment,
         draft: &mut Draft,
     ) -> Result<&[(Edge, Entry)], Fault> {
-        let Self { on_edges, needs, graph } = self;
+        let Self { on_edges, is_needed, graph } = self;
         on_edges.clear();
-        needs.clear();
-        needs.extend(assignment.needs.iter().map(|&(var, block)| (webs.of(var), var, block)));
-        needs.sort_unstable_by_key(|need| need.0);
-        if !needs.is_empty() {
-            graph.passing.reset(facts.flow.blocks.len(), NONE);
-            graph.defined.reset(facts.code.vars.len(), NONE);
+        is_needed.clone_from(&plan.evicted);
+        graph.entry_needs.reset(facts.live.entries.len(), false);
+        graph.def_needs.reset(facts.code.vars.len(), false);
+        graph.heads.reset(facts.live.entries.len(), NONE);
+        for &(var, block) in &assignment.needs {
+            is_needed[webs.of(var)] = true;
+            match facts.live.entry(facts.code, block, var) {
+                Some(entry) => graph.entry_needs[entry] = true,
+                None => graph.def_needs[var] = true,
+            }
         }
-        for needs in needs.chunk_by(|a, b| a.0 == b.0) {
-            graph
-                .build(&Given { facts, webs, assignment, places: &draft.allocation.places }, needs);
+        for web in
+            facts.code.vars.ids().filter(|&web| is_needed[web] && facts.var(web).remat.is_none())
+        {
+            graph.build(&Given { facts, webs, assignment, places: &draft.allocation.places }, web);
             graph.cut.solve();
             let is_clean =
                 |node, default| if node == NONE { default } else { graph.cut.is_sink_side(node) };
@@ -113,87 +124,101 @@ impl Stores {
 }
 
 impl Graph {
-    fn build(&mut self, given: &Given, needs: &[(Var, Var, Block)]) {
-        let (facts, heads) = (given.facts, &given.assignment.heads);
-        let members = given.webs.members(needs[0].0);
-        let cost =
-            |block| f32::from(facts.target.costs().store) * weight(facts.flow.frequency(block));
+    fn build(&mut self, given: &Given, web: Var) {
+        let facts = given.facts;
         self.cut.reset(0);
         self.chances.clear();
-        for var in members.clone() {
-            let info = facts.var(var);
-            self.defined[var] = NONE;
+        for var in given.webs.members(web) {
+            let block = facts.var(var).block;
             if let Some((inst, reg)) = defining_register(given, var) {
-                self.defined[var] = self.cut.add_node();
-                if facts.code.ends(info.block, var) {
-                    self.cut.source_arc(self.defined[var], INFINITE);
+                let end = self.add_end(var, block, self.def_needs[var]);
+                if facts.code.ends(block, var) {
+                    self.cut.source_arc(end, INFINITE);
                 } else {
-                    let chance = Chance::Before(Inst(inst.0 + 1), var, info.block, reg);
-                    self.offer(NONE, self.defined[var], cost(info.block), chance);
+                    self.offer(
+                        NONE,
+                        end,
+                        cost_in(facts, block),
+                        Chance::Before(Inst(inst.0 + 1), var, block, reg),
+                    );
                 }
-            }
-            for &entry in facts.live.of(var) {
-                let block = facts.live.entries[entry].block;
-                self.passing[block] = NONE;
-                if heads[entry] != 0 {
-                    let (head, end) = (self.cut.add_node(), self.cut.add_node());
-                    self.passing[block] = end;
-                    let reg = facts.class(info.class).reg(heads[entry]);
-                    // Of two equal costs, take the earlier store: there are fewer of those.
-                    let chance = Chance::Before(facts.function.first_inst(block), var, block, reg);
-                    self.offer(head, end, cost(block) * 1.01, chance);
+            } else if let Some(entry) = facts.live.entry(facts.code, block, var) {
+                // A parameter in memory is written there by the edge itself.
+                for &edge in
+                    facts.flow.preds(block).iter().filter(|_| given.assignment.heads[entry] != 0)
+                {
+                    let source = facts.source(edge, entry).var;
+                    if given.webs.of(source) != web && !facts.var(source).is_undefined {
+                        let dirty = self.cut.add_node();
+                        self.cut.source_arc(dirty, INFINITE);
+                        self.follow(given, dirty, edge, entry);
+                    }
                 }
             }
         }
-        for &(_, var, block) in needs {
-            let node = self.end(facts, var, block);
-            if node != NONE {
-                self.cut.sink_arc(node, INFINITE);
+        let mut done = 0;
+        while let Some(&(var, block, end)) = self.pending.get(done) {
+            done += 1;
+            for edge in facts.flow.succs(block) {
+                let to = facts.flow.edges[edge].to;
+                if let Some(entry) = facts.live.find(facts.code, to, var) {
+                    self.follow(given, end, edge, entry);
+                }
+                for (entry, arg) in facts.live.span(to).ids::<Entry>().zip(facts.code.args(edge)) {
+                    let info = &facts.live.entries[entry];
+                    if arg.var == var && given.webs.of(info.var) == web && info.first != DEAD {
+                        self.follow(given, end, edge, entry);
+                    }
+                }
             }
         }
-        for &entry in members.flat_map(|var| facts.live.of(var)) {
-            self.link(given, entry);
+        self.pending.clear();
+    }
+
+    /// Adds the node for `var` at the end of `block`.
+    #[inline]
+    fn add_end(&mut self, var: Var, block: Block, is_needed: bool) -> u32 {
+        let end = self.cut.add_node();
+        if is_needed {
+            self.cut.sink_arc(end, INFINITE);
+        } else {
+            self.pending.push((var, block, end));
+        }
+        end
+    }
+
+    /// Goes on from node `from` along `edge` into `entry`.
+    fn follow(&mut self, given: &Given, from: u32, edge: Edge, entry: Entry) {
+        let (facts, along) = (given.facts, &given.facts.flow.edges[edge]);
+        let (is_held, inherits) =
+            (given.assignment.heads[entry] != 0, facts.code.inherits(along.to));
+        if is_held && inherits {
+            return self.pass(given, from, entry);
+        }
+        if is_held && self.heads[entry] == NONE {
+            self.heads[entry] = self.cut.add_node();
+            self.pass(given, self.heads[entry], entry);
+        }
+        match self.heads[entry] {
+            NONE if given.assignment.detour(entry) != Detour::None => {}
+            NONE if inherits || along.spot == Spot::Hard => self.cut.sink_arc(from, INFINITE),
+            head if along.spot == Spot::Hard => self.cut.arc(from, head, INFINITE),
+            head => {
+                let cost = along.price(f32::from(facts.target.costs().store), facts.target) * 1.02;
+                self.offer(from, head, cost, Chance::Edge(edge, entry));
+            }
         }
     }
 
-    /// Adds the edges into `entry`.
-    fn link(&mut self, given: &Given, entry: Entry) {
+    /// Goes through the block of an entry that is in a register, from node `head`.
+    fn pass(&mut self, given: &Given, head: u32, entry: Entry) {
         let (facts, info) = (given.facts, &given.facts.live.entries[entry]);
-        let head =
-            self.passing[info.block].checked_sub(1).filter(|_| given.assignment.heads[entry] != 0);
-        let is_inherited = inherits(facts, info.block);
-        if head.is_none()
-            && (is_inherited
-                || info.first == DEAD
-                || given.assignment.detour(entry) != Detour::None)
-        {
-            return;
-        }
-        for &edge in facts.flow.preds(info.block) {
-            let (source, along) = (facts.source(edge, entry), &facts.flow.edges[edge]);
-            let from = if given.webs.of(source.var) == given.webs.of(info.var) {
-                self.end(facts, source.var, along.from)
-            } else if head.is_some() && !facts.var(source.var).is_undefined {
-                let dirty = self.cut.add_node();
-                self.cut.source_arc(dirty, INFINITE);
-                dirty
-            } else {
-                // A parameter in memory is written there by the edge itself.
-                NONE
-            };
-            match (from, head) {
-                (NONE, _) => {}
-                (_, Some(head)) if is_inherited || along.spot == Spot::Hard => {
-                    self.cut.arc(from, head, INFINITE)
-                }
-                (_, None) if along.spot == Spot::Hard => self.cut.sink_arc(from, INFINITE),
-                _ => {
-                    let cost =
-                        along.price(f32::from(facts.target.costs().store), facts.target) * 1.02;
-                    self.offer(from, head.unwrap_or(NONE), cost, Chance::Edge(edge, entry));
-                }
-            }
-        }
+        let end = self.add_end(info.var, info.block, self.entry_needs[entry]);
+        let reg = facts.class(facts.var(info.var).class).reg(given.assignment.heads[entry]);
+        let chance =
+            Chance::Before(facts.function.first_inst(info.block), info.var, info.block, reg);
+        // Of two equal costs, take the earlier store: there are fewer of those.
+        self.offer(head, end, cost_in(facts, info.block) * 1.01, chance);
     }
 
     fn offer(&mut self, from: u32, to: u32, cost: f32, chance: Chance) {
@@ -204,17 +229,10 @@ impl Graph {
         }
         self.chances.push((from, to, chance));
     }
+}
 
-    /// The node of `var` at the end of `block`, or [`NONE`] if it is in its slot throughout.
-    #[inline]
-    fn end(&self, facts: &Facts, var: Var, block: Block) -> u32 {
-        let info = facts.var(var);
-        if info.block == block && info.def.is_some() {
-            self.defined[var]
-        } else {
-            self.passing[block]
-        }
-    }
+fn cost_in(facts: &Facts, block: Block) -> f32 {
+    f32::from(facts.target.costs().store) * weight(facts.flow.frequency(block))
 }
 
 /// The instruction that defines `var` in a register, and that register.

@@ -106,6 +106,8 @@ pub(crate) struct Arg {
 pub(super) struct BlockCode {
     pub steps: Span,
     pub params: Span,
+    pub ops: Span,
+    pub inherits: bool,
 }
 
 /// What became of a value.
@@ -159,8 +161,13 @@ impl Code {
     /// All the operands of a block's steps.
     #[inline]
     pub fn op_span(&self, block: Block) -> Span {
-        let first = StepId(self.blocks[block].steps.start);
-        Span { start: self.steps[first].ops.start, end: self.steps[self.terminator(block)].ops.end }
+        self.blocks[block].ops
+    }
+
+    /// Whether a block simply carries on from its only predecessor, so that its edge needs no code.
+    #[inline]
+    pub fn inherits(&self, block: Block) -> bool {
+        self.blocks[block].inherits
     }
 
     #[inline]

@@ -82,6 +82,15 @@ impl Liveness {
             [self.var_starts[var.index()] as usize..self.var_starts[var.index() + 1] as usize]
     }
 
+    /// The entry of a variable that is live into `block`, or is one of its parameters.
+    pub fn entry(&self, code: &Code, block: Block, var: Var) -> Option<Entry> {
+        match &code.vars[var] {
+            info if info.block != block => self.find(code, block, var),
+            info if info.def.is_some() => None,
+            _ => self.of(var).last().copied(),
+        }
+    }
+
     /// The entry of a variable that is live into `block`.
     pub fn find(&self, code: &Code, block: Block, var: Var) -> Option<Entry> {
         let span = self.spans[block].range();

@@ -99,11 +99,16 @@ impl Pass<'_> {
             let var = same.unwrap_or_else(|| self.add_var(class, block));
             self.name(param, Name { var, block, since }).map_err(|p| (Site::Block(block), p))?;
         }
-        let start = self.code.steps.len();
+        let (start, first_op) = (self.code.steps.len(), self.code.ops.len());
         for inst in function.insts(block) {
             self.inst(block, inst)?;
         }
-        self.code.blocks[block].steps = Span::new(start, self.code.steps.len());
+        self.code.blocks[block] = BlockCode {
+            steps: Span::new(start, self.code.steps.len()),
+            params: Span::default(),
+            ops: Span::new(first_op, self.code.ops.len()),
+            inherits: self.flow.preds(block).len() == 1,
+        };
         for edge in self.flow.succs(block) {
             for &arg in function.args(edge) {
                 self.look_up(arg, block).map_err(|problem| (Site::Edge(edge), problem))?;
@@ -394,6 +399,7 @@ impl Pass<'_> {
                 }
             }
             self.code.blocks[block].params = Span::new(start, self.code.params.len());
+            self.code.blocks[block].inherits &= start == self.code.params.len();
             for &edge in flow.preds(block) {
                 let start = self.code.args.len();
                 for (&arg, &param) in function.args(edge).iter().zip(function.params(block)) {

@@ -180,7 +180,8 @@ impl Channels {
                 let other = &self.channels[channel as usize];
                 other.class == class
                     && other.defined.is_none()
-                    && (other.web == Some(web) || other.is_resident && plan.resident[entry])
+                    && (other.web == Some(web)
+                        || other.is_resident && plan.seat_of(facts, entry).is_some())
                     && !visits.contains(&(channel, info.block))
                     && agrees(channel)
             };
@@ -207,7 +208,7 @@ impl Channels {
             self.of_entry[entry] = channel;
             visits.insert((channel, info.block));
             let own = &mut self.channels[channel as usize];
-            own.is_resident |= plan.resident[entry];
+            own.is_resident |= plan.seat_of(facts, entry).is_some();
             own.web = own.web.filter(|&own| own == web);
             if facts.class(class).is_within(own.class) {
                 own.class = class;
@@ -295,7 +296,7 @@ impl Channels {
             filled.extend(channel.defined.map(|_| self.of_entry[entry]));
             let from = match channel.place {
                 Some(Loc::Reg(cells)) if !is_twin => {
-                    settle(given, state, entry, cells);
+                    settle(given, state, entry, given.plan.seat_of(facts, entry), cells);
                     continue;
                 }
                 Some(from) => from,
@@ -426,13 +427,12 @@ impl Channels {
                 let current =
                     source.map_or(state.result.heads[entry], |arg| state.registers.at(arg.var));
                 let cells = if is_moving {
-                    state.choose(
-                        given,
-                        var,
-                        class,
-                        room,
-                        &given.wishes[given.wishes.at_head(entry)],
-                    )
+                    let seat = given
+                        .plan
+                        .seat_of(facts, entry)
+                        .filter(|&seat| given.wishes.is_seated[seat]);
+                    let wish = seat.map(|seat| given.wishes.at_head(seat)).unwrap_or_default();
+                    state.choose(given, var, class, room, &given.wishes[wish])
                 } else {
                     Some(current).filter(|&cells| cells & !room == 0 && members.has(cells))
                 };

@@ -4,7 +4,7 @@ use alloc::vec::Vec;
 
 use super::wishes::Wish;
 use super::{Assignment, Given, State};
-use crate::analyse::{Entry, Facts, Var};
+use crate::analyse::{Facts, Var};
 use crate::ids::{Block, Class, Id, Table};
 use crate::spill::Plan;
 use crate::target::cells::{Bank, Cells};
@@ -59,12 +59,10 @@ impl Chooser {
             let start = self.promises.len();
             self.promise_starts[block] = start as u32;
             self.promises.resize(start + self.banks.len(), 0);
-            for entry in facts.live.span(block).ids::<Entry>() {
+            for &entry in result.held(block) {
                 let (var, cells) = (facts.live.entries[entry].var, result.heads[entry]);
-                if cells != 0 {
-                    self.promises[start + facts.var(var).bank.index()] |= cells;
-                    self.homes[given.webs.of(var)] = Home { cells, header: Some(block) };
-                }
+                self.promises[start + facts.var(var).bank.index()] |= cells;
+                self.homes[given.webs.of(var)] = Home { cells, header: Some(block) };
             }
         }
         let start = facts.flow.innermost(block).map(|header| self.promise_starts[header] as usize);

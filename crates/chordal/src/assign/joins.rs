@@ -7,9 +7,10 @@
 use alloc::vec::Vec;
 
 use super::chooser::SURE;
-use super::{Given, State, inherits};
-use crate::analyse::{DEAD, Entry, Facts, Spot};
+use super::{Given, State};
+use crate::analyse::{Entry, Spot, Var};
 use crate::ids::{Span, Table};
+use crate::spill::{Plan, Seat, SeatId};
 use crate::target::cells::Cells;
 
 /// The votes for an entry's two leading places. The first place is in `Assignment::heads`.
@@ -21,15 +22,15 @@ struct Ballot {
 
 #[derive(Default)]
 pub(super) struct Joins {
-    ballots: Table<Entry, Ballot>,
+    ballots: Table<SeatId, Ballot>,
     /// Places that are in dispute, each with its score.
-    bids: Vec<(f32, Entry, Cells)>,
-    homeless: Vec<(Entry, Cells)>,
+    bids: Vec<(f32, SeatId, Cells)>,
+    homeless: Vec<(SeatId, Cells)>,
 }
 
 impl Joins {
-    pub fn reset(&mut self, facts: &Facts) {
-        self.ballots.reset(facts.live.entries.len(), Ballot::default());
+    pub fn reset(&mut self, plan: &Plan) {
+        self.ballots.reset(plan.seats.len(), Ballot::default());
     }
 
     /// Hands the registers on to the successors, and empties them.
@@ -39,8 +40,11 @@ impl Joins {
         let mut needs_exit = false;
         for edge in facts.flow.succs(given.block) {
             let along = &facts.flow.edges[edge];
-            if inherits(facts, along.to) {
-                facts.each_carried(edge, |entry, var| result.heads[entry] = registers.at(var));
+            if facts.code.inherits(along.to) {
+                given
+                    .plan
+                    .seats(along.to)
+                    .for_each(|(_, seat)| result.heads[seat.entry] = registers.at(seat.var));
                 continue;
             }
             needs_exit = true;
@@ -48,12 +52,15 @@ impl Joins {
                 continue;
             }
             let votes = along.price(2.0, facts.target);
-            facts.each_carried(edge, |entry, var| {
-                let cells = registers.at(var);
-                if cells != 0 && given.plan.resident[entry] {
-                    self.ballots[entry].cast(&mut result.heads[entry], cells, votes);
+            let args = facts.code.args(edge);
+            for (id, seat) in
+                given.plan.seats(along.to).filter(|&(id, _)| given.wishes.is_seated[id])
+            {
+                let cells = seat.source(args).map_or(0, |var| registers.at(var));
+                if cells != 0 {
+                    self.ballots[id].cast(&mut result.heads[seat.entry], cells, votes);
                 }
-            });
+            }
         }
         let start = result.exits.len();
         registers.drain(|var, cells| {
@@ -66,8 +73,14 @@ impl Joins {
 
     pub fn enter(&mut self, given: &Given, state: &mut State) {
         let (facts, block) = (given.facts, given.block);
-        if inherits(facts, block) {
-            return facts.live.span(block).ids().for_each(|entry| inherit(given, state, entry));
+        if facts.code.inherits(block) {
+            for (id, seat) in given.plan.seats(block) {
+                let cells = state.result.heads[seat.entry];
+                if cells != 0 {
+                    occupy(given, state, seat.entry, Some(id), cells);
+                }
+            }
+            return;
         }
         self.bids.clear();
         self.homeless.clear();
@@ -76,23 +89,20 @@ impl Joins {
             facts.flow.preds(block).iter().map(|&e| &facts.flow.edges[e]).filter(|e| !e.is_back);
         let arrivals: f32 = forward.map(|edge| edge.frequency).sum();
         let trips = facts.flow.frequency(block) / arrivals;
-        for entry in facts.live.span(block).ids::<Entry>() {
-            let info = &facts.live.entries[entry];
-            let first = core::mem::take(&mut state.result.heads[entry]);
-            if !given.plan.resident[entry] {
-                if info.first != DEAD {
-                    state.need(given, info.var);
-                }
+        for (id, seat) in given.plan.seats(block).filter(|(_, seat)| seat.is_taken) {
+            if !given.wishes.is_seated[id] {
+                state.need(given, seat.var);
                 continue;
             }
-            let wish = &given.wishes[given.wishes.at_head(entry)];
-            self.homeless.push((entry, first));
+            let first = core::mem::take(&mut state.result.heads[seat.entry]);
+            let wish = &given.wishes[given.wishes.at_head(id)];
+            self.homeless.push((id, first));
             let at_risk = if wish.crossing * trips >= SURE { wish.clobbered } else { 0 };
-            if is_header && first & (at_risk | wish.shun) != 0 {
+            if first == 0 || is_header && first & (at_risk | wish.shun) != 0 {
                 continue;
             }
-            let Ballot { second, votes } = self.ballots[entry];
-            let favourites = state.favourites(given, info.var, wish);
+            let Ballot { second, votes } = self.ballots[id];
+            let favourites = state.favourites(given, seat.var, wish);
             for (cells, votes) in
                 [(first, votes[0]), (second, votes[1])].into_iter().filter(|c| c.0 != 0)
             {
@@ -100,50 +110,42 @@ impl Joins {
                 let is_favourite = favourites.iter().find(|&&cells| cells != 0) == Some(&cells);
                 let crossing = if cells & wish.clobbered == 0 { wish.crossing } else { 0.0 };
                 let foresight = crossing.max(if is_favourite { 0.8 } else { 0.0 });
-                self.bids.push((votes + 2.0 * arrivals * foresight, entry, cells));
+                self.bids.push((votes + 2.0 * arrivals * foresight, id, cells));
             }
         }
-        self.bids
-            .sort_unstable_by_key(|&(score, entry, cells)| (!score.to_bits(), !entry.0, cells));
-        for &(_, entry, cells) in &self.bids {
-            let class = facts.var(facts.live.entries[entry].var).class;
-            let is_open = cells & !room(given, state, entry) == 0 && facts.class(class).has(cells);
-            if is_open && state.result.heads[entry] == 0 {
-                settle(given, state, entry, cells);
+        self.bids.sort_unstable_by_key(|&(score, seat, cells)| (!score.to_bits(), !seat.0, cells));
+        for &(_, id, cells) in &self.bids {
+            let seat = &given.plan.seats[id];
+            if state.result.heads[seat.entry] == 0 && is_open(given, state, seat.var, cells) {
+                settle(given, state, seat.entry, Some(id), cells);
             }
         }
-        self.homeless.retain(|&(entry, _)| state.result.heads[entry] == 0);
+        self.homeless.retain(|&(id, _)| state.result.heads[given.plan.seats[id].entry] == 0);
         self.house(given, state, trips);
     }
 
-    /// Finds registers for the entries that did not get the one they came in.
+    /// Finds registers for the seats that did not get the one they came in.
     fn house(&mut self, given: &Given, state: &mut State, trips: f32) {
-        let facts = given.facts;
-        let wish_of = |entry| &given.wishes[given.wishes.at_head(entry)];
-        self.homeless
-            .sort_unstable_by_key(|&(entry, _)| (!wish_of(entry).crossing.to_bits(), entry));
-        for (position, &(entry, came_in)) in self.homeless.iter().enumerate() {
-            let var = facts.live.entries[entry].var;
-            let info = facts.var(var);
-            let mut wish = *wish_of(entry);
+        let (facts, seats) = (given.facts, &given.plan.seats);
+        let wish_of = |seat| &given.wishes[given.wishes.at_head(seat)];
+        self.homeless.sort_unstable_by_key(|&(seat, _)| (!wish_of(seat).crossing.to_bits(), seat));
+        for (position, &(id, came_in)) in self.homeless.iter().enumerate() {
+            let Seat { entry, var, .. } = seats[id];
+            let (info, mut wish) = (facts.var(var), *wish_of(id));
             wish.crossing *= trips;
-            let room = room(given, state, entry);
             // Leave the others where they are, if there is a choice.
-            let others = self.homeless[position + 1..].iter().take(64);
-            let others =
-                others.filter(|other| facts.var(facts.live.entries[other.0].var).bank == info.bank);
+            let others = self.homeless[position + 1..].iter();
+            let others = others.filter(|other| facts.var(seats[other.0].var).bank == info.bank);
             let own_shun = wish.shun;
             wish.shun |= others.fold(0, |all, other| all | other.1);
             let harm = |cells: Cells| {
                 (wish.crossing >= SURE && cells & wish.clobbered != 0, cells & own_shun != 0)
             };
-            let can_stay =
-                came_in != 0 && came_in & !room == 0 && facts.class(info.class).has(came_in);
-            match state.choose(given, var, info.class, room, &wish) {
-                Some(best) if can_stay && harm(came_in) <= harm(best) => {
-                    settle(given, state, entry, came_in)
+            match state.choose(given, var, info.class, room(given, state, var), &wish) {
+                Some(best) => {
+                    let stays = is_open(given, state, var, came_in) && harm(came_in) <= harm(best);
+                    settle(given, state, entry, Some(id), if stays { came_in } else { best });
                 }
-                Some(best) => settle(given, state, entry, best),
                 None => state.need(given, var),
             }
         }
@@ -170,35 +172,43 @@ impl Ballot {
     }
 }
 
-/// The cells that an entry of the current block could still take.
+/// The cells that `var` could still take at the head of the current block.
 #[inline]
-fn room(given: &Given, state: &State, entry: Entry) -> Cells {
-    let facts = given.facts;
-    let info = facts.var(facts.live.entries[entry].var);
+fn room(given: &Given, state: &State, var: Var) -> Cells {
+    let (facts, info) = (given.facts, given.facts.var(var));
     let pinned = facts.cells.covered(facts.pinned_at_head(given.block), info.class);
     facts.usable(info.class) & !pinned & !state.registers.used(info.bank)
 }
 
 #[inline]
-pub(super) fn settle(given: &Given, state: &mut State, entry: Entry, cells: Cells) {
+fn is_open(given: &Given, state: &State, var: Var, cells: Cells) -> bool {
+    cells & !room(given, state, var) == 0
+        && given.facts.class(given.facts.var(var).class).has(cells)
+}
+
+/// Gives an entry of a join its register.
+#[inline]
+pub(super) fn settle(
+    given: &Given,
+    state: &mut State,
+    entry: Entry,
+    seat: Option<SeatId>,
+    cells: Cells,
+) {
     let var = given.facts.live.entries[entry].var;
     state.result.heads[entry] = cells;
     state.chooser.note(given, given.facts.var(var).bank, var, cells);
-    inherit(given, state, entry);
+    occupy(given, state, entry, seat, cells);
 }
 
-/// Puts an entry's variable where `heads` says it is.
+/// Puts an entry's variable in its register, where it is stale unless it is seated.
 #[inline]
-fn inherit(given: &Given, state: &mut State, entry: Entry) {
-    let cells = state.result.heads[entry];
-    if cells == 0 {
-        return;
-    }
+fn occupy(given: &Given, state: &mut State, entry: Entry, seat: Option<SeatId>, cells: Cells) {
     let var = given.facts.live.entries[entry].var;
-    let bank = given.facts.var(var).bank;
+    let (bank, seat) =
+        (given.facts.var(var).bank, seat.filter(|&seat| given.wishes.is_seated[seat]));
+    state.result.held.push(entry);
     state.registers.put(bank, var, cells);
-    state.registers.wish[var] = given.wishes.at_head(entry);
-    if !given.plan.resident[entry] {
-        state.registers.keep(bank, var, false);
-    }
+    state.registers.wish[var] = seat.map(|seat| given.wishes.at_head(seat)).unwrap_or_default();
+    state.registers.keep(bank, var, seat.is_some());
 }

@@ -23,7 +23,7 @@ mod wishes;
 
 use alloc::vec::Vec;
 
-use crate::analyse::{Entry, Facts, Spot, Var};
+use crate::analyse::{Entry, Facts, Var};
 use crate::draft::Draft;
 use crate::error::{Fault, Site};
 use crate::ids::{Block, Inst, Slot, Span, Table};
@@ -72,9 +72,23 @@ pub(crate) struct Assignment {
     detours: Table<Entry, Detour>,
     exits: Vec<(Var, Cells)>,
     exit_spans: Table<Block, Span>,
+    held: Vec<Entry>,
+    held_spans: Table<Block, Span>,
 }
 
 impl Assignment {
+    /// The entries of a block that are in registers.
+    #[inline]
+    pub fn held(&self, block: Block) -> &[Entry] {
+        &self.held[self.held_spans[block].range()]
+    }
+
+    /// Whether any entry makes a detour.
+    #[inline]
+    pub fn has_detours(&self) -> bool {
+        !self.detours.is_empty()
+    }
+
     /// The variables in registers after a block's terminator, if any of its edges may need code.
     #[inline]
     pub fn exit(&self, block: Block) -> &[(Var, Cells)] {
@@ -85,13 +99,6 @@ impl Assignment {
     pub fn detour(&self, entry: Entry) -> Detour {
         self.detours.get(entry.0 as usize).copied().unwrap_or(Detour::None)
     }
-}
-
-/// Whether a block simply carries on from its only predecessor, so that its edge needs no code.
-#[inline]
-pub(crate) fn inherits(facts: &Facts, block: Block) -> bool {
-    matches!(facts.flow.preds(block), &[edge] if facts.flow.edges[edge].spot == Spot::Head)
-        && facts.code.params(block).is_empty()
 }
 
 /// What assignment reads.
@@ -131,17 +138,19 @@ impl Assigner {
         draft: &mut Draft,
     ) -> Result<&Assignment, Fault> {
         let Self { wishes, state, joins, channels, claims, repair } = self;
-        wishes.compute(facts, plan);
+        wishes.compute(facts, webs, plan);
         state.reset(facts, plan);
-        joins.reset(facts);
+        joins.reset(plan);
         channels.build(facts, webs, plan)?;
         for &block in &facts.flow.order {
             let given = &Given { facts, webs, plan, wishes, block };
+            let start = state.result.held.len();
             if channels.lead_into(block) {
                 channels.arrive(given, state, claims, draft)?;
             } else {
                 joins.enter(given, state);
             }
+            state.result.held_spans[block] = Span::new(start, state.result.held.len());
             state.chooser.enter(given, &state.result);
             for id in facts.code.steps(block) {
                 let step = &facts.code.steps[id];
@@ -171,6 +180,8 @@ impl State {
         result.sightings.clear();
         let detours = if facts.flow.has_hard_edges { facts.live.entries.len() } else { 0 };
         result.detours.reset(detours, Detour::None);
+        result.held.clear();
+        result.held_spans.reset(facts.flow.blocks.len(), Span::default());
         result.exits.clear();
         result.exit_spans.reset(facts.flow.blocks.len(), Span::default());
     }

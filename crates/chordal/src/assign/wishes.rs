@@ -8,9 +8,10 @@ use alloc::vec::Vec;
 
 use crate::analyse::{Code, DEAD, Entry, Facts, LIVE_OUT, Mode, Op, OpId, Spot, Step, Var};
 use crate::ids::{Block, Id, Table};
-use crate::spill::Plan;
+use crate::spill::{Plan, SeatId};
 use crate::target::cells::{Bank, Cells};
 use crate::util::NONE;
+use crate::webs::Webs;
 
 /// A conflict on a branch less likely than this is left for that branch to mend.
 const LIKELY: f32 = 0.2;
@@ -46,9 +47,11 @@ struct Tracked {
 
 #[derive(Default)]
 pub(crate) struct Wishes {
-    /// For each operand the wish from there on, and then for each entry.
+    /// The empty wish; then for each operand the wish from there on; then one for each seat.
     all: Vec<Wish>,
-    first_entry: usize,
+    first_seat: usize,
+    /// As [`Seat::is_taken`](crate::spill::Seat::is_taken), but false where it leads to no use.
+    pub is_seated: Table<SeatId, bool>,
     /// As [`Plan::kept`], but false where the variable is dead or no successor has it resident.
     pub stays: Table<OpId, bool>,
     tracked: Vec<Tracked>,
@@ -61,7 +64,7 @@ pub(crate) struct WishId(u32);
 
 impl From<OpId> for WishId {
     fn from(op: OpId) -> Self {
-        Self(op.0)
+        Self(op.0 + 1)
     }
 }
 
@@ -75,46 +78,53 @@ impl core::ops::Index<WishId> for Wishes {
 
 impl Wishes {
     #[inline]
-    pub fn at_head(&self, entry: Entry) -> WishId {
-        WishId(self.first_entry as u32 + entry.0)
+    pub fn at_head(&self, seat: SeatId) -> WishId {
+        WishId(self.first_seat as u32 + seat.0)
     }
 
-    pub fn compute(&mut self, facts: &Facts, plan: &Plan) {
+    pub fn compute(&mut self, facts: &Facts, webs: &Webs, plan: &Plan) {
         // Every wish that is read is written first, so old ones need no clearing.
-        self.first_entry = facts.code.ops.len();
-        let len = self.first_entry + facts.live.entries.len();
+        self.first_seat = 1 + facts.code.ops.len();
+        let len = self.first_seat + plan.seats.len();
+        self.is_seated.clear();
+        self.is_seated.extend(plan.seats.iter().map(|seat| seat.is_taken));
         self.all.resize(len.max(self.all.len()), Wish::default());
         self.stays.reset(facts.code.ops.len(), false);
         self.position.reset(facts.code.vars.len(), NONE);
         for &block in facts.flow.order.iter().rev() {
-            self.leave(facts, plan, block);
+            self.leave(facts, webs, plan, block);
             for step in facts.code.steps(block).rev() {
                 self.step(facts, plan, block, &facts.code.steps[step]);
             }
-            for entry in facts.live.span(block).ids::<Entry>() {
-                let position = self.position[facts.live.entries[entry].var];
-                let wish = self.tracked.get(position as usize).map(|tracked| tracked.wish);
-                self.all[self.first_entry + entry.index()] = wish.unwrap_or_default();
+            for (id, seat) in plan.seats(block).filter(|(_, seat)| seat.is_taken) {
+                match self.tracked.get(self.position[seat.var] as usize) {
+                    Some(tracked) => self.all[self.first_seat + id.index()] = tracked.wish,
+                    None => self.is_seated[id] = false,
+                }
             }
             self.tracked.drain(..).for_each(|tracked| self.position[tracked.var] = NONE);
         }
     }
 
-    fn leave(&mut self, facts: &Facts, plan: &Plan, block: Block) {
+    fn leave(&mut self, facts: &Facts, webs: &Webs, plan: &Plan, block: Block) {
         for edge in facts.flow.succs(block) {
             let along = &facts.flow.edges[edge];
             let chance = along.frequency / facts.flow.frequency(block);
             // A call in a loop has as many chances as the loop has trips.
             let trips = facts.flow.frequency(along.to) / along.frequency;
             let trips = if facts.flow.is_header(along.to) { trips.max(1.0) } else { 1.0 };
-            facts.each_carried(edge, |entry, var| {
-                if !plan.resident[entry] {
-                    return;
+            let args = facts.code.args(edge);
+            // An argument from another web is best in a register even if the parameter is not.
+            for (arg, &param) in args.iter().zip(facts.code.params(along.to)) {
+                if !arg.fresh && webs.of(arg.var) != webs.of(param) {
+                    self.track(facts, arg.var);
                 }
-                let mut next =
-                    if along.is_back { Wish::default() } else { self[self.at_head(entry)] };
+            }
+            for (id, seat) in plan.seats(along.to) {
+                let Some(var) = seat.source(args).filter(|_| self.is_seated[id]) else { continue };
+                let mut next = if along.is_back { Wish::default() } else { self[self.at_head(id)] };
                 if along.spot != Spot::Head {
-                    next.join = entry;
+                    next.join = seat.entry;
                 }
                 let tracked = self.track(facts, var);
                 let wish = &mut tracked.wish;
@@ -124,7 +134,7 @@ impl Wishes {
                 if chance > tracked.lead && (next.hint != 0 || next.join.0 != NONE) {
                     (wish.hint, wish.join, tracked.lead) = (next.hint, next.join, chance);
                 }
-            });
+            }
         }
     }
 
@@ -164,7 +174,7 @@ impl Wishes {
                 if wish.hint != 0 && op.mode != Mode::Fixed {
                     self.shun(facts.var(op.var).bank, wish.hint);
                 }
-                self.all[id.index()] = wish;
+                self.all[id.index() + 1] = wish;
             }
         }
         if step.is_barred {
@@ -185,7 +195,7 @@ impl Wishes {
         }
         for (id, op) in ops().filter(|(_, op)| !op.role.is_def()) {
             let tracked = self.tracked.get(self.position[op.var] as usize).filter(|_| !op.fresh);
-            self.all[id.index()] = tracked.map(|tracked| tracked.wish).unwrap_or_default();
+            self.all[id.index() + 1] = tracked.map(|tracked| tracked.wish).unwrap_or_default();
         }
     }
 
@@ -193,7 +203,7 @@ impl Wishes {
     fn read(&mut self, facts: &Facts, step: &Step, op: &Op) {
         let is_last = self.position[op.var] == NONE;
         // A dying source of a tie hands its register to the result, so it takes over its wish.
-        let heir = op.tie.filter(|_| is_last).map(|def| self.all[Code::op_at(step, def).index()]);
+        let heir = op.tie.filter(|_| is_last).map(|def| self[Code::op_at(step, def).into()]);
         let narrowed = if op.class == facts.var(op.var).class { 0 } else { !op.allowed };
         let wish = &mut self.track(facts, op.var).wish;
         if let Some(heir) = heir {

@@ -8,10 +8,10 @@
 use alloc::vec::Vec;
 
 use super::demand::{Demand, Need};
-use super::{Gap, Plan};
+use super::{Gap, Plan, Seat};
 use crate::analyse::{Code, DEAD, Entry, Facts, LIVE_OUT, Mode, Op, OpId, Step, StepId, Var};
 use crate::function::Role;
-use crate::ids::{Block, Table};
+use crate::ids::{Block, Span, Table};
 use crate::target::cells::{Bank, Cells};
 use crate::util::NONE;
 use crate::webs::Webs;
@@ -40,13 +40,23 @@ pub(super) struct Crossing {
     pub reload: f32,
 }
 
-/// What the walk saw of the need for callee-saved registers.
+/// What the walk leaves behind besides the plan.
 #[derive(Default)]
-pub(super) struct Usage {
+pub(super) struct Trail {
     pub crossings: Vec<Crossing>,
     pub calls: u32,
     /// The most cells in use at once.
     pub peak: Table<Bank, u32>,
+    exits: Vec<(Var, Gap)>,
+    exit_spans: Table<Block, Span>,
+}
+
+impl Trail {
+    /// The variables in registers at the end of a block.
+    #[inline]
+    pub fn exit(&self, block: Block) -> &[(Var, Gap)] {
+        &self.exits[self.exit_spans[block].range()]
+    }
 }
 
 #[derive(Clone, Copy, Default)]
@@ -61,13 +71,15 @@ struct Load {
 
 #[derive(Default)]
 pub(super) struct Evictor {
-    usage: Usage,
+    trail: Trail,
     held: Vec<Held>,
     /// Each variable's position in `held`.
     position: Table<Var, u32>,
     loads: Table<Bank, Load>,
-    /// For each entry, the frequency of the edges that bring it in a register.
-    supply: Table<Entry, f32>,
+    /// For each variable, the frequency of the edges that bring it to the block in hand in a register.
+    supply: Table<Var, f32>,
+    /// The entries that would like a seat, each with its worth.
+    candidates: Vec<(f32, Entry)>,
     victims: Vec<(f32, Var)>,
 }
 
@@ -88,12 +100,14 @@ impl Evictor {
         webs: &Webs,
         demand: &mut Demand,
         plan: &mut Plan,
-    ) -> &mut Usage {
-        self.usage.crossings.clear();
-        self.usage.calls = 0;
-        self.usage.peak.reset(facts.cells.banks(), 0);
+    ) -> &mut Trail {
+        self.trail.crossings.clear();
+        self.trail.calls = 0;
+        self.trail.peak.reset(facts.cells.banks(), 0);
         self.position.reset(facts.code.vars.len(), NONE);
-        self.supply.reset(facts.live.entries.len(), 0.0);
+        self.supply.reset(facts.code.vars.len(), 0.0);
+        self.trail.exits.clear();
+        self.trail.exit_spans.reset(facts.flow.blocks.len(), Span::default());
         self.loads.clear();
         let room = facts.code.room.iter().map(|room| room.count_ones());
         self.loads.extend(room.map(|room| Load { room, ..Load::default() }));
@@ -104,7 +118,7 @@ impl Evictor {
             facts.code.steps(block).for_each(|step| walk.step(step));
             walk.leave();
         }
-        &mut self.usage
+        &mut self.trail
     }
 
     #[inline]
@@ -131,59 +145,92 @@ impl Walk<'_> {
     fn enter(&mut self) {
         let (facts, block) = (self.facts, self.block);
         let preds = facts.flow.preds(block);
+        let forward =
+            || preds.iter().map(|&edge| &facts.flow.edges[edge]).filter(|edge| !edge.is_back);
+        let Evictor { trail, supply, candidates, .. } = &mut *self.state;
+        for along in forward() {
+            trail.exit(along.from).iter().for_each(|&(var, _)| supply[var] += along.frequency);
+        }
+        let (span, params) = (facts.live.span(block), facts.code.params(block).len());
         let is_header = preds.last().is_some_and(|&edge| facts.flow.edges[edge].is_back);
-        let params = facts.live.span(block).start + facts.code.params(block).len() as u32;
-        let mut overflows = false;
-        for entry in facts.live.span(block).ids::<Entry>() {
-            let info = &facts.live.entries[entry];
-            if info.first == DEAD {
-                self.plan.resident[entry] = false;
-            } else if is_header || entry.0 < params || self.state.supply[entry] > 0.0 {
-                self.state.add(facts, info.var, Gap::Head(entry), info.first);
-                let load = &self.state.loads[facts.var(info.var).bank];
-                overflows |= load.held > load.room;
-            } else {
-                self.plan.evict(self.webs.of(info.var), Gap::Head(entry));
-            }
+        // Without a branch for each entry: whether one is in a register is hard to predict.
+        candidates.resize(span.range().len(), (0.0, Entry(0)));
+        let mut count = 0;
+        for (position, (entry, info)) in
+            span.ids().zip(&facts.live.entries.as_slice()[span.range()]).enumerate()
+        {
+            candidates[count].1 = entry;
+            let has_claim = is_header | (position < params) | (supply[info.var] > 0.0);
+            count += usize::from(has_claim & (info.first != DEAD));
         }
-        if !overflows {
-            return;
+        candidates.truncate(count);
+        if !facts.code.inherits(block) && self.is_crowded() {
+            self.rank(forward().map(|along| along.frequency).sum());
         }
-        let arrivals =
-            preds.iter().map(|&edge| &facts.flow.edges[edge]).filter(|edge| !edge.is_back);
-        let arrivals: f32 = arrivals.map(|edge| edge.frequency).sum();
-        let mut victims = core::mem::take(&mut self.state.victims);
-        victims.clear();
-        victims.extend(self.state.held.iter().filter_map(|held| {
-            let Gap::Head(entry) = held.gap else { return None };
-            // Taking it in costs a reload wherever it does not arrive in a register.
-            let missing = (arrivals - self.state.supply[entry]) / facts.flow.frequency(block);
-            let need = self.demand.entries[entry];
-            let gain = (1.0 - missing / (need.chance + 1e-9)).max(0.01);
-            Some((self.worth(held.var, need) * gain, held.var))
-        }));
-        victims.sort_unstable_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
-        for &(_, var) in &victims {
+        let start = self.plan.seats.len();
+        for position in 0..self.state.candidates.len() {
+            let entry = self.state.candidates[position].1;
+            let (var, first) = (facts.live.entries[entry].var, facts.live.entries[entry].first);
             let load = &self.state.loads[facts.var(var).bank];
-            if load.held > load.room {
-                self.evict(var);
+            if load.held + u32::from(facts.var(var).width) > load.room {
+                self.plan.evicted[self.webs.of(var)] = true;
+                continue;
             }
+            let param = Some(entry.0 - span.start)
+                .filter(|&param| (param as usize) < params)
+                .unwrap_or(NONE);
+            let seat = self.plan.seats.add(Seat { entry, var, param, is_taken: true });
+            self.state.add(facts, var, Gap::Head(seat), first);
         }
-        self.state.victims = victims;
+        self.plan.spans[block] = Span::new(start, self.plan.seats.len());
+        for along in forward() {
+            self.state
+                .trail
+                .exit(along.from)
+                .iter()
+                .for_each(|&(var, _)| self.state.supply[var] = 0.0);
+        }
+    }
+
+    /// Whether some bank has more candidates than room.
+    fn is_crowded(&mut self) -> bool {
+        let Evictor { candidates, loads, .. } = &mut *self.state;
+        for &(_, entry) in candidates.iter() {
+            let info = self.facts.var(self.facts.live.entries[entry].var);
+            loads[info.bank].early += u32::from(info.width);
+        }
+        loads
+            .iter_mut()
+            .fold(false, |any, load| (core::mem::take(&mut load.early) > load.room) | any)
+    }
+
+    /// Sorts the candidates of a join, the most deserving first.
+    fn rank(&mut self, arrivals: f32) {
+        let (facts, block) = (self.facts, self.block);
+        let mut candidates = core::mem::take(&mut self.state.candidates);
+        for (worth, entry) in &mut candidates {
+            let (var, need) = (facts.live.entries[*entry].var, self.demand.entries[*entry]);
+            // Taking it in costs a reload wherever it does not arrive in a register.
+            let is_param = facts.var(var).block == block;
+            let missing = if is_param { 0.0 } else { arrivals - self.state.supply[var] };
+            let gain = 1.0 - missing / (facts.flow.frequency(block) * need.chance + 1e-12);
+            *worth = self.worth(var, need) * gain.max(0.01);
+        }
+        candidates.sort_unstable_by_key(|&(worth, entry)| {
+            u64::from(!worth.to_bits()) << 32 | u64::from(entry.0)
+        });
+        self.state.candidates = candidates;
     }
 
     fn leave(&mut self) {
-        let (facts, state) = (self.facts, &mut *self.state);
-        for edge in facts.flow.succs(self.block).filter(|&edge| !facts.flow.edges[edge].is_back) {
-            let frequency = facts.flow.edges[edge].frequency;
-            facts.each_carried(edge, |entry, var| {
-                state.supply[entry] += if state.position[var] == NONE { 0.0 } else { frequency };
-            });
-        }
-        for held in state.held.drain(..) {
-            state.position[held.var] = NONE;
-            state.loads[held.bank].held = 0;
-        }
+        let Evictor { trail, held, position, loads, .. } = &mut *self.state;
+        let start = trail.exits.len();
+        trail.exits.extend(held.drain(..).map(|held| {
+            position[held.var] = NONE;
+            (held.var, held.gap)
+        }));
+        loads.iter_mut().for_each(|load| load.held = 0);
+        trail.exit_spans[self.block] = Span::new(start, trail.exits.len());
     }
 
     /// What holding `var` saves for each unit of distance.
@@ -278,7 +325,7 @@ impl Walk<'_> {
                 self.plan.evict(self.webs.of(op.var), Gap::After(id));
             } else if op.next != DEAD {
                 self.state.add(self.facts, op.var, Gap::After(id), op.next);
-                let peak = &mut self.state.usage.peak[info.bank];
+                let peak = &mut self.state.trail.peak[info.bank];
                 *peak = self.state.loads[info.bank].held.max(*peak);
             }
         }
@@ -418,8 +465,8 @@ impl Walk<'_> {
 
     fn note_crossings(&mut self, step: &Step) {
         let facts = self.facts;
-        let (call, frequency) = (self.state.usage.calls, facts.flow.frequency(self.block));
-        self.state.usage.calls += 1;
+        let (call, frequency) = (self.state.trail.calls, facts.flow.frequency(self.block));
+        self.state.trail.calls += 1;
         for position in 0..self.state.held.len() {
             let Held { var, bank, gap, next, .. } = self.state.held[position];
             if facts.callee_saved(bank) == 0 {
@@ -430,7 +477,7 @@ impl Walk<'_> {
             let saved = if is_moved { f32::from(facts.target.costs().copy) } else { 0.0 };
             let reload = (facts.reload_cost(var) - saved) * self.need(step, var, next).before_call;
             let web = self.webs.of(var);
-            self.state.usage.crossings.push(Crossing { web, var, gap, call, frequency, reload });
+            self.state.trail.crossings.push(Crossing { web, var, gap, call, frequency, reload });
         }
     }
 }

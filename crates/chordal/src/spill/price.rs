@@ -8,7 +8,7 @@ use alloc::vec::Vec;
 
 use super::Plan;
 use super::demand::Demand;
-use super::evict::{Crossing, Usage};
+use super::evict::{Crossing, Trail};
 use crate::analyse::{Facts, Mode};
 use crate::ids::Span;
 use crate::target::cells::{Bank, Cells};
@@ -35,14 +35,14 @@ impl Pricer {
         facts: &Facts,
         webs: &Webs,
         demand: &Demand,
-        usage: &mut Usage,
+        trail: &mut Trail,
         plan: &mut Plan,
     ) {
-        usage.crossings.retain(|crossing| plan.holds(crossing.gap));
-        usage.crossings.sort_unstable_by_key(|c| (c.web, c.call));
+        trail.crossings.retain(|crossing| plan.holds(crossing.gap));
+        trail.crossings.sort_unstable_by_key(|c| (c.web, c.call));
         self.bids.clear();
         let mut start = 0;
-        for crossings in usage.crossings.chunk_by(|a, b| a.web == b.web) {
+        for crossings in trail.crossings.chunk_by(|a, b| a.web == b.web) {
             let gain = gain(facts, webs, demand, plan, crossings);
             let (bank, span) =
                 (facts.var(crossings[0].var).bank, Span::new(start, start + crossings.len()));
@@ -58,7 +58,7 @@ impl Pricer {
         let price = f32::from(costs.store) + f32::from(costs.load);
         let free = |bank| (facts.code.room[bank] & !facts.callee_saved(bank)).count_ones();
         // So many are needed even away from calls.
-        let forced = |bank| usage.peak[bank].saturating_sub(free(bank));
+        let forced = |bank| trail.peak[bank].saturating_sub(free(bank));
         let first =
             |bank, count| first_cells(facts.code.room[bank] & facts.callee_saved(bank), count);
         plan.paid_for.clear();
@@ -67,9 +67,9 @@ impl Pricer {
             let bank = bids[0].bank;
             let mut gains = [0.0; 65];
             self.taken.clear();
-            self.taken.resize(usage.calls as usize, 0);
+            self.taken.resize(trail.calls as usize, 0);
             for bid in bids.iter_mut() {
-                let calls = usage.crossings[bid.crossings.range()].iter().map(|c| c.call as usize);
+                let calls = trail.crossings[bid.crossings.range()].iter().map(|c| c.call as usize);
                 bid.level =
                     calls.clone().fold(0, |all, call| all | self.taken[call]).trailing_ones();
                 calls.for_each(|call| self.taken[call] |= 1 << bid.level.min(63));
@@ -80,7 +80,7 @@ impl Pricer {
             let levels = worthwhile.max(forced(bank));
             plan.paid_for[bank] = first(bank, levels);
             for bid in bids.iter().filter(|bid| bid.level >= levels || bid.gain <= 0.0) {
-                let crossings = &usage.crossings[bid.crossings.range()];
+                let crossings = &trail.crossings[bid.crossings.range()];
                 if !facts.target.class(facts.var(crossings[0].var).class).uncopyable {
                     crossings.iter().for_each(|crossing| plan.evict(crossing.web, crossing.gap));
                 }

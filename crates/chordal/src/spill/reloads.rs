@@ -1,107 +1,167 @@
 //! Places the reloads of each evicted web at the cheapest cut between its evictions and its uses.
 //!
-//! The nodes are the entries that eviction left resident. Those on the sink's side stay so. A reload
-//! lands on an edge only where that beats reloading at the uses beyond it, as before a loop or after
-//! a rare call, and a register is given up wherever it leads to no use.
+//! The nodes are the seats at joins; a block with one predecessor goes with that. Those on the sink's
+//! side stay taken. A reload lands on an edge only where that beats reloading at the uses beyond it,
+//! as before a loop or after a rare call, and a seat is given up wherever it leads to no use.
 
 use alloc::vec::Vec;
 
-use super::Plan;
-use crate::analyse::{DEAD, Entry, Facts, LIVE_OUT, Mode, OpId, Spot, Var, weight};
+use super::evict::Trail;
+use super::{Gap, Plan, SeatId};
+use crate::analyse::{DEAD, Facts, LIVE_OUT, Mode, OpId, Spot, Var, weight};
 use crate::cut::Cut;
-use crate::ids::{Block, Table};
+use crate::ids::{Block, Edge, Table};
 use crate::util::NONE;
 use crate::webs::Webs;
+
+/// In place of a node: the variable is certainly not in a register, which is the source.
+const EVICTED: u32 = NONE;
+/// In place of a node: it certainly is, which is the sink.
+const HELD: u32 = NONE - 1;
+
+struct Arc {
+    from: u32,
+    to: u32,
+    cost: f32,
+    /// The web's previous arc.
+    previous: u32,
+}
+
+/// The graph of one web.
+#[derive(Clone, Copy)]
+struct Graph {
+    nodes: u32,
+    last_arc: u32,
+}
 
 #[derive(Default)]
 pub(super) struct Reloads {
     cut: Cut,
-    nodes: Vec<Entry>,
-    node: Table<Entry, u32>,
-    /// The entry of the variable in hand, for each block that has one.
-    entry: Table<Block, Entry>,
-}
-
-/// Whether a variable is in a register at the end of a block.
-enum Exit {
-    Held,
-    Evicted,
-    /// If it is at the head, which is this node.
-    Passing(u32),
+    graphs: Table<Var, Graph>,
+    /// The webs that have nodes.
+    webs: Vec<Var>,
+    arcs: Vec<Arc>,
+    /// The node that decides each seat, numbered within its web.
+    nodes: Table<SeatId, u32>,
+    /// The node that decides each variable at the end of the block in hand.
+    exit: Table<Var, u32>,
+    /// For all webs in turn, whether each node is on the sink's side.
+    sides: Vec<bool>,
 }
 
 impl Reloads {
-    pub fn run(&mut self, facts: &Facts, webs: &Webs, plan: &mut Plan) {
-        let mut is_ready = false;
-        for web in facts.code.vars.ids() {
-            if !plan.evicted[web] {
-                continue;
+    pub fn run(&mut self, facts: &Facts, webs: &Webs, trail: &Trail, plan: &mut Plan) {
+        if plan.seats.is_empty() || !plan.evicted.contains(&true) {
+            return;
+        }
+        self.graphs.reset(facts.code.vars.len(), Graph { nodes: 0, last_arc: NONE });
+        self.exit.reset(facts.code.vars.len(), EVICTED);
+        self.nodes.reset(plan.seats.len(), HELD);
+        self.webs.clear();
+        self.arcs.clear();
+        let blocks = &facts.flow.order[..facts.flow.reachable];
+        for &block in blocks.iter().filter(|&&block| !facts.code.inherits(block)) {
+            for (id, seat) in plan.seats(block).filter(|(_, seat)| plan.evicted[webs.of(seat.var)])
+            {
+                self.nodes[id] =
+                    if seat.is_taken { self.add_node(webs.of(seat.var)) } else { EVICTED };
             }
-            self.nodes.clear();
-            let entries = webs.members(web).flat_map(|var| facts.live.of(var));
-            self.nodes.extend(entries.filter(|&&entry| plan.resident[entry]));
-            if self.nodes.is_empty() {
-                continue;
-            }
-            if !core::mem::replace(&mut is_ready, true) {
-                self.node.reset(facts.live.entries.len(), NONE);
-                self.entry.reset(facts.flow.blocks.len(), Entry(0));
-            }
-            self.place(facts, webs, plan, web);
+        }
+        blocks.iter().for_each(|&block| self.link(facts, webs, trail, plan, block));
+        self.solve();
+        for (seat, &node) in plan.seats.iter_mut().zip(self.nodes.iter()) {
+            seat.is_taken = match node {
+                HELD | EVICTED => node == HELD,
+                _ => self.sides[(self.graphs[webs.of(seat.var)].nodes + node) as usize],
+            };
         }
     }
 
-    fn place(&mut self, facts: &Facts, webs: &Webs, plan: &mut Plan, web: Var) {
-        self.nodes.sort_unstable();
-        self.cut.reset(self.nodes.len());
-        for (node, &entry) in self.nodes.iter().enumerate() {
-            self.node[entry] = node as u32;
+    fn add_node(&mut self, web: Var) -> u32 {
+        let graph = &mut self.graphs[web];
+        if graph.nodes == 0 {
+            self.webs.push(web);
         }
-        for &entry in webs.members(web).flat_map(|var| facts.live.of(var)) {
-            self.entry[facts.live.entries[entry].block] = entry;
-        }
-        let (reload, costs) = (facts.reload_cost(web), facts.target.costs());
-        for (node, &entry) in (0..).zip(&self.nodes) {
-            let info = &facts.live.entries[entry];
-            if info.first < LIVE_OUT {
-                let cost = use_cost(facts, plan, info.first);
-                self.cut.sink_arc(node, cost * weight(facts.flow.frequency(info.block)));
-            }
-            for &edge in facts.flow.preds(info.block) {
-                let (source, along) = (facts.source(edge, entry), &facts.flow.edges[edge]);
-                if source.fresh || webs.of(source.var) != web {
-                    // A parameter in memory has to be stored on this edge.
-                    let store = if facts.var(source.var).is_undefined { 0 } else { costs.store };
-                    self.cut.sink_arc(node, along.price(f32::from(store), facts.target));
-                    continue;
-                }
-                // Of two equal costs, take the later reload. On a hard edge one runs on every exit.
-                let mut cost = along.price(reload, facts.target) * 1.02;
-                if along.spot == Spot::Hard {
-                    cost = cost.max(reload * facts.flow.frequency(along.from));
-                }
-                match self.exit(facts, plan, source.var, along.from) {
-                    Exit::Held => {}
-                    Exit::Evicted => self.cut.source_arc(node, cost),
-                    Exit::Passing(from) => self.cut.arc(from, node, cost),
-                }
-            }
-        }
-        self.cut.solve();
-        for (node, &entry) in (0..).zip(&self.nodes) {
-            plan.resident[entry] = self.cut.is_sink_side(node);
-        }
+        graph.nodes += 1;
+        graph.nodes - 1
     }
 
     #[inline]
-    fn exit(&self, facts: &Facts, plan: &Plan, var: Var, block: Block) -> Exit {
-        let info = facts.var(var);
-        let entry = self.entry[block];
-        let last = if info.block == block { info.last } else { facts.live.entries[entry].last };
-        match last {
-            DEAD if plan.resident[entry] => Exit::Passing(self.node[entry]),
-            _ if last != DEAD && plan.kept[last] => Exit::Held,
-            _ => Exit::Evicted,
+    fn add_arc(&mut self, web: Var, from: u32, to: u32, cost: f32) {
+        let previous = core::mem::replace(&mut self.graphs[web].last_arc, self.arcs.len() as u32);
+        self.arcs.push(Arc { from, to, cost, previous });
+    }
+
+    /// Adds the arcs for a block's first uses and for its edges.
+    fn link(&mut self, facts: &Facts, webs: &Webs, trail: &Trail, plan: &Plan, block: Block) {
+        for (id, seat) in plan.seats(block) {
+            let first = facts.live.entries[seat.entry].first;
+            if self.nodes[id] < HELD && first < LIVE_OUT {
+                let cost = use_cost(facts, plan, first) * weight(facts.flow.frequency(block));
+                self.add_arc(webs.of(seat.var), self.nodes[id], HELD, cost);
+            }
+        }
+        for &(var, gap) in trail.exit(block) {
+            self.exit[var] = match gap {
+                Gap::Head(seat) => self.nodes[seat],
+                Gap::After(op) if plan.kept[op] => HELD,
+                Gap::After(_) => EVICTED,
+            };
+        }
+        for edge in facts.flow.succs(block) {
+            let to = facts.flow.edges[edge].to;
+            if !facts.code.inherits(to) {
+                self.link_join(facts, webs, plan, edge);
+                continue;
+            }
+            for (id, seat) in plan.seats(to) {
+                self.nodes[id] = if seat.is_taken { self.exit[seat.var] } else { EVICTED };
+            }
+        }
+        trail.exit(block).iter().for_each(|&(var, _)| self.exit[var] = EVICTED);
+    }
+
+    fn link_join(&mut self, facts: &Facts, webs: &Webs, plan: &Plan, edge: Edge) {
+        let (along, args) = (&facts.flow.edges[edge], facts.code.args(edge));
+        for (id, seat) in plan.seats(along.to) {
+            let (node, web) = (self.nodes[id], webs.of(seat.var));
+            if node >= HELD {
+                continue;
+            }
+            let Some(source) = seat.source(args).filter(|&source| webs.of(source) == web) else {
+                // A parameter in memory would have to be stored on this edge.
+                let cost = along.price(f32::from(facts.target.costs().store), facts.target);
+                self.add_arc(web, node, HELD, cost);
+                continue;
+            };
+            if self.exit[source] != HELD && self.exit[source] != node {
+                // Of two equal costs, take the later reload. On a hard edge one runs on every exit.
+                let reload = facts.reload_cost(web);
+                let every =
+                    if along.spot == Spot::Hard { facts.flow.frequency(along.from) } else { 0.0 };
+                let cost = (along.price(reload, facts.target) * 1.02).max(reload * every);
+                self.add_arc(web, self.exit[source], node, cost);
+            }
+        }
+    }
+
+    /// Cuts each graph, and turns its `nodes` into its start in `sides`.
+    fn solve(&mut self) {
+        self.sides.clear();
+        for &web in &self.webs {
+            let Graph { nodes, last_arc: mut next } = self.graphs[web];
+            self.cut.reset(nodes as usize);
+            while let Some(&Arc { from, to, cost, previous }) = self.arcs.get(next as usize) {
+                match (from, to) {
+                    (EVICTED, _) => self.cut.source_arc(to, cost),
+                    (_, HELD) => self.cut.sink_arc(from, cost),
+                    _ => self.cut.arc(from, to, cost),
+                }
+                next = previous;
+            }
+            self.cut.solve();
+            self.graphs[web].nodes = self.sides.len() as u32;
+            self.sides.extend((0..nodes).map(|node| self.cut.is_sink_side(node)));
         }
     }
 }
