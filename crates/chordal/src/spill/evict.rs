@@ -172,7 +172,8 @@ impl Walk<'_> {
             let entry = self.state.candidates[position].1;
             let (var, first) = (facts.live.entries[entry].var, facts.live.entries[entry].first);
             let load = &self.state.loads[facts.var(var).bank];
-            if load.held + u32::from(facts.var(var).width) > load.room {
+            // What the terminator before has defined can only be stored here, however much it is.
+if load.held + u32::from(facts.var(var).width) > load.room && !facts.code.inherits(block) {
                 self.plan.evicted[self.webs.of(var)] = true;
                 continue;
             }
