@@ -6,7 +6,7 @@ use alloc::vec::Vec;
 use core::cmp::Reverse;
 
 use crate::allocation::{Allocation, Place, SlotShape};
-use crate::analyse::{DEAD, Facts, StepId, Var};
+use crate::analyse::{DEAD, Facts, OpId, StepId, Var};
 use crate::ids::{Block, Class, Id, Slot, Table};
 use crate::util::NONE;
 use crate::webs::Webs;
@@ -142,23 +142,30 @@ fn hull(facts: &Facts, webs: &Webs, web: Var) -> (StepId, StepId) {
     let code = facts.code;
     let (mut first, mut last) = (StepId(NONE), StepId(0));
     let mut include = |step: StepId| (first, last) = (first.min(step), last.max(step));
-    let end = |block: Block, last| match code.ops.get(Id::index(last)) {
-        Some(op) if op.next == DEAD => op.step,
-        _ => code.terminator(block),
-    };
     for var in webs.members(web) {
         let info = facts.var(var);
+        let end = |block: Block, last: OpId| match code.ops.get(last.index()) {
+            Some(op) if op.next == DEAD => op.step,
+            _ => code.terminator(block),
+        };
+        include(end(info.block, info.last));
         match info.def {
-            Some(def) => {
-                [code.ops[def].step, end(info.block, info.last)].into_iter().for_each(&mut include)
-            }
+            Some(def) => include(code.ops[def].step),
             // A parameter's slot is written on its edges.
-            None => (facts.flow.preds(info.block).iter())
-                .for_each(|&edge| include(code.terminator(facts.flow.edges[edge].from))),
+            None => {
+                code.steps(info.block).take(1).for_each(&mut include);
+                facts
+                    .flow
+                    .preds(info.block)
+                    .iter()
+                    .for_each(|&edge| include(code.terminator(facts.flow.edges[edge].from)));
+            }
         }
-        for entry in facts.live.of(var).iter().map(|&entry| &facts.live.entries[entry]) {
-            code.steps(entry.block).take(1).for_each(&mut include);
-            include(end(entry.block, entry.last));
+        // Its own block comes before all those that it is live into.
+        let latest =
+            facts.live.blocks_of(var).iter().max_by_key(|&&block| facts.flow.blocks[block].rank);
+        if let Some(entry) = latest.and_then(|&block| facts.live.find(code, block, var)) {
+            include(end(facts.live.entries[entry].block, facts.live.entries[entry].last));
         }
     }
     (first, last)

@@ -63,6 +63,7 @@ pub(crate) struct Op {
     pub step: StepId,
     /// The class that names its register.
     pub class: Class,
+    pub bank: Bank,
     /// The position in the step of the operand at the other end of a tie.
     pub tie: Option<u16>,
     pub mode: Mode,
@@ -88,7 +89,8 @@ pub(crate) struct Step {
     pub is_barred: bool,
     /// It is a call that clobbers registers.
     pub is_call: bool,
-    /// Not barred; only early uses and at most one late definition, none fixed, fresh or on the stack.
+    /// Not barred; only early uses and at most one late definition, all of one cell, and none fixed,
+    /// fresh or on the stack.
     pub is_plain: bool,
 }
 
@@ -107,6 +109,7 @@ pub(super) struct BlockCode {
     pub steps: Span,
     pub params: Span,
     pub ops: Span,
+    pub first_call: Option<StepId>,
     pub inherits: bool,
 }
 
@@ -162,6 +165,11 @@ impl Code {
     #[inline]
     pub fn op_span(&self, block: Block) -> Span {
         self.blocks[block].ops
+    }
+
+    #[inline]
+    pub fn first_call(&self, block: Block) -> Option<StepId> {
+        self.blocks[block].first_call
     }
 
     /// Whether a block simply carries on from its only predecessor, so that its edge needs no code.

@@ -26,47 +26,53 @@ pub(crate) struct EntryInfo {
     pub last: OpId,
 }
 
+/// What the walk for the variable in hand knows of a block.
+#[derive(Clone, Copy)]
+struct Mark {
+    /// The last variables found live into it and out of it.
+    live_in: Var,
+    live_out: Var,
+    /// Its number of live-ins, and later the position of the next.
+    count: u32,
+    /// Its stretch of `Liveness::preds`.
+    preds: Span,
+}
+
 #[derive(Default)]
 pub(crate) struct Liveness {
     /// For each block, its parameters in order and then its live-ins in ascending order.
     pub entries: Table<Entry, EntryInfo>,
     spans: Table<Block, Span>,
-    /// The entries again, by variable.
-    by_var: Vec<Entry>,
-    var_starts: Vec<u32>,
-    found: Vec<EntryInfo>,
-    /// For each block, its latest position in `found`.
-    latest: Table<Block, u32>,
+    /// For each variable in turn the blocks that it is live into, first those that use it.
+    blocks: Vec<Block>,
+    /// The variables that leave their block, with their stretches of `blocks`.
+    globals: Vec<(Var, Span)>,
+    marks: Table<Block, Mark>,
+    preds: Vec<Block>,
     /// For each variable the start of a list in `reasons`, whose items also hold the next position.
     heads: Table<Var, u32>,
     reasons: Vec<(Visit, u32)>,
-    /// Blocks that the current variable is live out of.
-    pending: Vec<Block>,
 }
 
 impl Liveness {
     /// Also marks the last operand in each block that its variable outlives.
     pub(super) fn compute(&mut self, flow: &Flow, code: &mut Code) {
         self.gather_reasons(flow, code);
-        self.found.clear();
-        self.var_starts.clear();
-        self.latest.reset(flow.blocks.len(), NONE);
-        self.spans.reset(flow.blocks.len(), Span::default());
-        let mut params = 0;
+        self.blocks.clear();
+        self.globals.clear();
+        self.marks.clear();
+        self.preds.clear();
+        for block in flow.blocks.ids() {
+            let start = self.preds.len();
+            self.preds.extend(flow.preds(block).iter().map(|&edge| flow.edges[edge].from));
+            let preds = Span::new(start, self.preds.len());
+            self.marks.push(Mark { live_in: Var(NONE), live_out: Var(NONE), count: 0, preds });
+        }
         for var in code.vars.ids() {
-            let start = self.found.len();
-            self.var_starts.push(start as u32);
             if self.heads[var] != NONE {
-                self.explore(var, flow, code);
-            }
-            if code.params.get(params) == Some(&var) {
-                params += 1;
-                let info = &code.vars[var];
-                let (block, first, last) = (info.block, info.first, info.last);
-                self.found.push(EntryInfo { var, block, first, last });
+                self.explore(var, code);
             }
         }
-        self.var_starts.push(self.found.len() as u32);
         self.group_by_block(flow, code);
     }
 
@@ -75,29 +81,35 @@ impl Liveness {
         self.spans[block]
     }
 
-    /// All the entries of a variable, its own as a parameter included.
     #[inline]
-    pub fn of(&self, var: Var) -> &[Entry] {
-        &self.by_var
-            [self.var_starts[var.index()] as usize..self.var_starts[var.index() + 1] as usize]
+    pub fn in_block(&self, block: Block) -> &[EntryInfo] {
+        &self.entries.as_slice()[self.spans[block].range()]
+    }
+
+    /// The blocks that a variable is live into.
+    pub fn blocks_of(&self, var: Var) -> &[Block] {
+        let position = self.globals.binary_search_by_key(&var, |global| global.0);
+        position.map_or(&[], |position| &self.blocks[self.globals[position].1.range()])
     }
 
     /// The entry of a variable that is live into `block`, or is one of its parameters.
+    #[inline]
     pub fn entry(&self, code: &Code, block: Block, var: Var) -> Option<Entry> {
-        match &code.vars[var] {
-            info if info.block != block => self.find(code, block, var),
-            info if info.def.is_some() => None,
-            _ => self.of(var).last().copied(),
+        if code.vars[var].block != block {
+            return self.find(code, block, var);
         }
+        code.params(block)
+            .binary_search(&var)
+            .ok()
+            .map(|at| Entry(self.spans[block].start + at as u32))
     }
 
     /// The entry of a variable that is live into `block`.
+    #[inline]
     pub fn find(&self, code: &Code, block: Block, var: Var) -> Option<Entry> {
-        let span = self.spans[block].range();
-        let start = span.start + code.params(block).len();
-        let live_ins = &self.entries.as_slice()[start..span.end];
-        let position = live_ins.binary_search_by_key(&var, |entry| entry.var).ok()?;
-        Some(Entry::new(start + position))
+        let params = code.params(block).len();
+        let position = self.in_block(block)[params..].binary_search_by_key(&var, |entry| entry.var);
+        Some(Entry(self.spans[block].start + (params + position.ok()?) as u32))
     }
 
     /// Lists each variable's uses outside its own block. An argument is one with no operands.
@@ -108,73 +120,91 @@ impl Liveness {
             let next = core::mem::replace(&mut self.heads[visit.var], self.reasons.len() as u32);
             self.reasons.push((visit, next));
         };
-        code.visits.iter().copied().for_each(&mut add);
-        for edge in flow.edges.ids() {
+        for (edge, along) in flow.edges.ids().zip(flow.edges.iter()) {
             for arg in code.args(edge).iter().filter(|arg| !arg.fresh) {
-                add(Visit { var: arg.var, block: flow.edges[edge].from, first: DEAD, last: DEAD });
+                add(Visit { var: arg.var, block: along.from, first: DEAD, last: DEAD });
             }
         }
+        // Added last, the true uses come first in each list.
+        code.visits.iter().copied().for_each(add);
     }
 
-    fn explore(&mut self, var: Var, flow: &Flow, code: &mut Code) {
-        let start = self.found.len();
-        let mut next = self.heads[var];
-        while let Some(&(Visit { block, first, last, .. }, after)) = self.reasons.get(next as usize)
-        {
-            next = after;
-            if first == DEAD {
-                self.pending.push(block);
-            } else {
-                self.enter(flow, EntryInfo { var, block, first, last });
-            }
-        }
-        let home = code.vars[var].block;
-        while let Some(block) = self.pending.pop() {
-            let last = if block == home {
-                let info = &mut code.vars[var];
-                info.first = info.first.min(LIVE_OUT);
-                info.last
-            } else if (start..self.found.len()).contains(&(self.latest[block] as usize)) {
-                self.found[self.latest[block] as usize].last
-            } else {
-                self.enter(flow, EntryInfo { var, block, first: LIVE_OUT, last: DEAD });
-                continue;
-            };
-            if last != DEAD {
-                code.ops[last].next = LIVE_OUT;
-            }
-        }
+    fn reasons(reasons: &[(Visit, u32)], head: u32) -> impl Iterator<Item = &Visit> {
+        let items =
+            core::iter::successors(reasons.get(head as usize), |item| reasons.get(item.1 as usize));
+        items.map(|item| &item.0)
     }
 
-    #[inline]
-    fn enter(&mut self, flow: &Flow, entry: EntryInfo) {
-        self.latest[entry.block] = self.found.len() as u32;
-        self.spans[entry.block].end += 1;
-        self.found.push(entry);
-        self.pending.extend(flow.preds(entry.block).iter().map(|&edge| flow.edges[edge].from));
+    fn explore(&mut self, var: Var, code: &mut Code) {
+        let (marks, blocks) = (self.marks.as_mut_slice(), &mut self.blocks);
+        let (start, home) = (blocks.len(), code.vars[var].block);
+        let reasons = || Self::reasons(&self.reasons, self.heads[var]);
+        marks[home.index()].live_in = var;
+        for visit in reasons() {
+            let mark = &mut marks[visit.block.index()];
+            if visit.first == DEAD {
+                mark.live_out = var;
+            }
+            if core::mem::replace(&mut mark.live_in, var) != var {
+                blocks.push(visit.block);
+            }
+        }
+        let mut done = start;
+        while let Some(&block) = blocks.get(done) {
+            done += 1;
+            marks[block.index()].count += 1;
+            for &pred in &self.preds[marks[block.index()].preds.range()] {
+                let mark = &mut marks[pred.index()];
+                mark.live_out = var;
+                if core::mem::replace(&mut mark.live_in, var) != var {
+                    blocks.push(pred);
+                }
+            }
+        }
+        self.globals.push((var, Span::new(start, done)));
+        for visit in reasons().take_while(|visit| visit.first != DEAD) {
+            if marks[visit.block.index()].live_out == var {
+                code.ops[visit.last].next = LIVE_OUT;
+            }
+        }
+        let info = &mut code.vars[var];
+        info.first = info.first.min(LIVE_OUT);
+        if info.last != DEAD {
+            code.ops[info.last].next = LIVE_OUT;
+        }
     }
 
     fn group_by_block(&mut self, flow: &Flow, code: &Code) {
-        // `latest` becomes the next free position for each block's parameters.
+        self.spans.reset(flow.blocks.len(), Span::default());
+        // Every entry is written, so old ones need no clearing.
+        self.entries.resize(self.blocks.len() + code.params.len(), EntryInfo::default());
+        let (entries, marks) = (self.entries.as_mut_slice(), self.marks.as_mut_slice());
         let mut total = 0;
         for &block in &flow.order {
-            let (params, live_ins) = (code.params(block).len() as u32, self.spans[block].end);
-            self.latest[block] = total;
-            self.spans[block] = Span { start: total, end: total + params };
-            total += params + live_ins;
+            let start = total;
+            for &var in code.params(block) {
+                let (first, last) = (code.vars[var].first, code.vars[var].last);
+                entries[total as usize] = EntryInfo { var, block, first, last };
+                total += 1;
+            }
+            total += core::mem::replace(&mut marks[block.index()].count, total);
+            self.spans[block] = Span { start, end: total };
         }
-        self.entries.reset(total as usize, EntryInfo::default());
-        self.by_var.clear();
-        self.by_var.extend(self.found.iter().map(|info| {
-            let is_param = code.vars[info.var].block == info.block;
-            let next = if is_param {
-                &mut self.latest[info.block]
-            } else {
-                &mut self.spans[info.block].end
-            };
-            let entry = Entry(core::mem::replace(next, *next + 1));
-            self.entries[entry] = *info;
-            entry
-        }));
+        let mut add = |entry: EntryInfo| {
+            let next = &mut marks[entry.block.index()].count;
+            entries[core::mem::replace(next, *next + 1) as usize] = entry;
+        };
+        for &(var, span) in &self.globals {
+            let mut used = 0;
+            let visits = Self::reasons(&self.reasons, self.heads[var]);
+            for &Visit { block, first, last, .. } in visits.take_while(|visit| visit.first != DEAD)
+            {
+                add(EntryInfo { var, block, first, last });
+                used += 1;
+            }
+            for &block in &self.blocks[span.range()][used..] {
+                add(EntryInfo { var, block, first: LIVE_OUT, last: DEAD });
+            }
+        }
     }
 }

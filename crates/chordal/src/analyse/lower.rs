@@ -14,6 +14,7 @@ use crate::error::{Fault, Problem, Site};
 use crate::function::{Constraint, EdgeKind, Function, Kind, Operand, Role};
 use crate::ids::{Block, Class, Id, Inst, Set, Span, Table, Value};
 use crate::target::Target;
+use crate::target::cells::Cells;
 use crate::util::NONE;
 
 #[derive(Default)]
@@ -34,6 +35,11 @@ struct Pass<'a> {
     traits: Traits,
     code: &'a mut Code,
     buffers: &'a mut Lowering,
+    /// The unreserved cells of each class.
+    usable: &'a [Cells],
+    /// Of the block in hand.
+    first_call: Option<StepId>,
+    is_reachable: bool,
 }
 
 impl Lowering {
@@ -60,7 +66,18 @@ impl Lowering {
         code.blocks.reset(function.blocks().len(), BlockCode::default());
         code.edges.reset(function.all_edges().len(), Span::default());
         code.returns_twice = traits.returns_twice;
-        let mut pass = Pass { target, function, flow, traits, code, buffers: self };
+        let usable = target.cells.outside(function.reserved);
+        let mut pass = Pass {
+            target,
+            function,
+            flow,
+            traits,
+            code,
+            buffers: self,
+            usable,
+            first_call: None,
+            is_reachable: true,
+        };
         if traits.pins {
             pass.collect_pins();
         }
@@ -89,6 +106,7 @@ impl Pass<'_> {
     fn block(&mut self, block: Block) -> Result<(), Fault> {
         let function = self.function;
         let since = function.first_inst(block);
+        self.is_reachable = self.flow.is_reachable(block);
         for (position, &param) in function.params(block).iter().enumerate() {
             let only_arg = match self.flow.preds(block) {
                 &[edge] => self.code.names[function.args(edge)[position]],
@@ -96,7 +114,7 @@ impl Pass<'_> {
             };
             let class = function.class(param);
             let same = only_arg.map(|name| name.var).filter(|&var| self.can_fold(var, class));
-            let var = same.unwrap_or_else(|| self.add_var(class, block));
+            let var = same.unwrap_or_else(|| self.add_var(class, block, None));
             self.name(param, Name { var, block, since }).map_err(|p| (Site::Block(block), p))?;
         }
         let (start, first_op) = (self.code.steps.len(), self.code.ops.len());
@@ -107,6 +125,7 @@ impl Pass<'_> {
             steps: Span::new(start, self.code.steps.len()),
             params: Span::default(),
             ops: Span::new(first_op, self.code.ops.len()),
+            first_call: self.first_call.take(),
             inherits: self.flow.preds(block).len() == 1,
         };
         for edge in self.flow.succs(block) {
@@ -144,7 +163,8 @@ impl Pass<'_> {
         }
         let ops = Span::new(start, self.code.ops.len());
         if is_last || is_barred || ops.start != ops.end {
-            self.code.steps.push(Step { inst, ops, is_barred, is_call, is_plain });
+            let step = self.code.steps.add(Step { inst, ops, is_barred, is_call, is_plain });
+            self.first_call = self.first_call.or(is_call.then_some(step));
         }
         Ok(())
     }
@@ -154,7 +174,7 @@ impl Pass<'_> {
         let operands = self.function.operands(inst);
         let class = self.function.class(operands[0].value);
         let var = match operands.get(1) {
-            Some(_) if !self.flow.is_reachable(block) => return Ok(false),
+            Some(_) if !self.is_reachable => return Ok(false),
             Some(from) => {
                 let var =
                     self.look_up(from.value, block).map_err(|p| (Site::Operand(inst, 1), p))?;
@@ -176,7 +196,7 @@ impl Pass<'_> {
     fn can_fold(&self, var: Var, view: Class) -> bool {
         let (cells, own) = (&self.target.cells, self.code.vars[var].class);
         let (a, b) = (&cells.classes[own], &cells.classes[view]);
-        let usable = |class| cells.usable(class, self.function.reserved);
+        let usable = |class: Class| self.usable[class.index()];
         own == view
             || a.bank == b.bank
                 && usable(own) == usable(view)
@@ -197,65 +217,68 @@ impl Pass<'_> {
     fn operands(&mut self, block: Block, inst: Inst) -> Result<bool, Fault> {
         let operands = self.function.operands(inst);
         let (start, step) = (self.code.ops.len(), StepId::new(self.code.steps.len()));
-        let (mut is_plain, mut defs) = (true, 0);
+        let (mut is_plain, mut defs, mut has_ties) = (true, 0, false);
         self.buffers.stand_ins.clear();
         for (position, operand) in operands.iter().enumerate() {
             let mut op = self.constrain(operands, operand, step);
+            let at = |problem| (Site::Operand(inst, position), problem);
             if operand.role.is_def() {
-                defs += 1;
+                (defs, has_ties) = (defs + 1, has_ties | op.tie.is_some());
+                op.var = self.add_var(
+                    self.function.class(operand.value),
+                    block,
+                    Some(OpId::new(start + position)),
+                );
+                self.name(operand.value, Name { var: op.var, block, since: Inst(inst.0 + 1) })
+                    .map_err(at)?;
             } else {
-                self.read(&mut op, operand.value, block, inst)
-                    .map_err(|problem| (Site::Operand(inst, position), problem))?;
+                self.read(&mut op, operand.value, block, inst).map_err(at)?;
             }
             is_plain &= matches!(op.role, Role::Use | Role::Def)
-                && matches!(op.mode, Mode::Reg | Mode::Foldable)
-                && !op.fresh;
+                & matches!(op.mode, Mode::Reg | Mode::Foldable)
+                & !op.fresh
+                & (self.code.vars[op.var].width == 1);
             self.code.ops.push(op);
         }
-        // Definitions come second, so that an instruction cannot use its own result.
-        for (position, operand) in operands.iter().enumerate().filter(|(_, o)| o.role.is_def()) {
-            let id = OpId::new(start + position);
-            let var = self.add_var(self.function.class(operand.value), block);
-            (self.code.vars[var].def, self.code.vars[var].last) = (Some(id), id);
-            self.code.ops[id].var = var;
-            if let Some(source) = self.code.ops[id].tie {
-                self.code.ops[OpId::new(start + usize::from(source))].tie = Some(position as u16);
+        for (position, operand) in (0..).zip(operands).take_while(|_| has_ties) {
+            if let Constraint::Tied(source) = operand.constraint {
+                self.code.ops[OpId::new(start + usize::from(source))].tie = Some(position);
             }
-            if let Some(cost) = self.function.instruction(inst).remat {
-                self.offer_recipe(id, inst, cost);
-            }
-            self.name(operand.value, Name { var, block, since: Inst(inst.0 + 1) })
-                .map_err(|problem| (Site::Operand(inst, position), problem))?;
+        }
+        if let Some(cost) = self.function.instruction(inst).remat {
+            self.offer_recipe(OpId::new(start), inst, cost);
         }
         Ok(is_plain && defs <= 1)
     }
 
+    /// An operand with no variable yet.
     #[inline]
     fn constrain(&self, operands: &[Operand], operand: &Operand, step: StepId) -> Op {
         let (tie, constraint) = match operand.constraint {
             Constraint::Tied(to) => (Some(to), operands[usize::from(to)].constraint),
             constraint => (None, constraint),
         };
-        let own = self.function.class(operand.value);
-        let usable = |class| self.target.cells.usable(class, self.function.reserved);
+        let own = || self.function.class(operand.value);
         let (mode, class, allowed) = match constraint {
-            Constraint::Class(class) => (Mode::Reg, class, usable(class)),
-            Constraint::Foldable(class) => (Mode::Foldable, class, usable(class)),
-            Constraint::Fixed(reg) => (Mode::Fixed, own, self.target.cells.regs[reg]),
-            Constraint::Any => (Mode::Any, own, usable(own)),
-            Constraint::Stack | Constraint::Tied(_) => (Mode::Stack, own, 0),
+            Constraint::Class(class) => (Mode::Reg, class, self.usable[class.index()]),
+            Constraint::Foldable(class) => (Mode::Foldable, class, self.usable[class.index()]),
+            Constraint::Fixed(reg) => (Mode::Fixed, own(), self.target.cells.regs[reg]),
+            Constraint::Any => (Mode::Any, own(), self.usable[own().index()]),
+            Constraint::Stack | Constraint::Tied(_) => (Mode::Stack, own(), 0),
         };
-        let role = operand.role;
-        Op { allowed, var: Var(NONE), next: DEAD, step, class, tie, mode, role, fresh: false }
+        let (role, members) = (operand.role, &self.target.cells.classes[class]);
+        let (var, bank) = (Var(NONE), members.bank);
+        Op { allowed, var, next: DEAD, step, class, bank, tie, mode, role, fresh: false }
     }
 
     /// Links the use that is about to be added to the variable's earlier operands in the block.
     #[inline]
     fn read(&mut self, op: &mut Op, value: Value, block: Block, inst: Inst) -> Result<(), Problem> {
         let var = match self.code.names[value] {
-            Some(name) if name.block == block && self.flow.is_reachable(block) => name.var,
-            _ if self.flow.is_reachable(block) => self.look_up(value, block)?,
-            _ => self.stand_in(value, block),
+            _ if !self.is_reachable => self.stand_in(value, block),
+            Some(name) if name.block == block && name.since <= inst => name.var,
+            Some(name) if name.block == block => return Err(Problem::UseBeforeDef(value)),
+            _ => self.look_up(value, block)?,
         };
         op.var = var;
         if self.code.vars[var].remat.is_some() {
@@ -304,7 +327,7 @@ impl Pass<'_> {
         let (cells, op) = (&self.target.cells, &self.code.ops[def]);
         let info = &mut self.code.vars[op.var];
         let clobbers = self.function.instruction(inst).clobbers;
-        let anywhere = op.allowed == cells.usable(info.class, self.function.reserved)
+        let anywhere = op.allowed == self.usable[info.class.index()]
             && (info.width == 1 || cells.classes[info.class].is_within(op.class));
         if anywhere
             && !cells.matters(clobbers)
@@ -333,10 +356,10 @@ impl Pass<'_> {
             && (!self.traits.pins || self.recipe_clobbers(var) == Set::EMPTY)
     }
 
-    #[inline]
-    fn add_var(&mut self, class: Class, block: Block) -> Var {
+    #[inline(always)]
+    fn add_var(&mut self, class: Class, block: Block, def: Option<OpId>) -> Var {
         let cells = &self.target.cells.classes[class];
-        self.code.room[cells.bank] |= self.target.cells.usable(class, self.function.reserved);
+        self.code.room[cells.bank] |= self.usable[class.index()];
         self.buffers.visit.push(NONE);
         self.code.vars.add(VarInfo {
             class,
@@ -345,15 +368,15 @@ impl Pass<'_> {
             remat: None,
             is_undefined: false,
             block,
-            def: None,
+            def,
             recipe: None,
             first: DEAD,
-            last: DEAD,
+            last: def.unwrap_or(DEAD),
         })
     }
 
     fn add_undefined(&mut self, class: Class, block: Block, recipe: Option<Inst>) -> Var {
-        let var = self.add_var(class, block);
+        let var = self.add_var(class, block, None);
         let info = &mut self.code.vars[var];
         (info.remat, info.recipe, info.is_undefined) = (Some(0), recipe, true);
         var

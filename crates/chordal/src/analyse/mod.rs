@@ -49,7 +49,17 @@ impl Analyser {
         let wraps = options.shrink_wrap && !self.code.returns_twice;
         let saves = if wraps { function.saves } else { Saves::OnEntry };
         let Self { flow, code, live, .. } = self;
-        Facts { target, cells: &target.cells, function, flow, code, live, options, saves }
+        Facts {
+            target,
+            cells: &target.cells,
+            function,
+            flow,
+            code,
+            live,
+            usable: target.cells.outside(function.reserved),
+            options,
+            saves,
+        }
     }
 }
 
@@ -61,6 +71,7 @@ pub(crate) struct Facts<'a> {
     pub flow: &'a Flow,
     pub code: &'a Code,
     pub live: &'a Liveness,
+    usable: &'a [Cells],
     pub options: Options,
     /// How much of the function's shrink wrapping is to be done.
     pub saves: Saves,
@@ -80,7 +91,7 @@ impl Facts<'_> {
     /// The unreserved cells of a class.
     #[inline]
     pub fn usable(&self, class: Class) -> Cells {
-        self.cells.usable(class, self.function.reserved)
+        self.usable[class.index()]
     }
 
     /// What `edge` carries into `entry`, one of its successor's entries.

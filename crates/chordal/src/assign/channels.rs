@@ -356,8 +356,7 @@ impl Channels {
                 {
                     // No other predecessor may fill the slot while the variable is still needed.
                     let enters = |edge| self.sources.contains_key(&(filler(facts, edge), index));
-                    let mut lives =
-                        facts.live.of(arg.var).iter().map(|&entry| facts.live.entries[entry].block);
+                    let mut lives = facts.live.blocks_of(arg.var).iter().copied();
                     if lives.any(|block| facts.flow.succs(block).any(enters)) {
                         return Err((
                             Site::Inst(facts.function.terminator(block)),
@@ -383,7 +382,7 @@ impl Channels {
         for &block in &preds {
             let step = &facts.code.steps[facts.code.terminator(block)];
             for op in facts.code.ops(step).iter().filter(|op| op.mode == Mode::Fixed) {
-                fixed[facts.var(op.var).bank] |= op.allowed;
+                fixed[op.bank] |= op.allowed;
             }
             facts.each_bar(block, step, |set| {
                 fixed.ids().for_each(|bank| fixed[bank] |= facts.cells.touched(set, bank))
@@ -430,7 +429,7 @@ impl Channels {
                     let seat = given
                         .plan
                         .seat_of(facts, entry)
-                        .filter(|&seat| given.wishes.is_seated[seat]);
+                        .filter(|&seat| given.wishes.is_seated(seat));
                     let wish = seat.map(|seat| given.wishes.at_head(seat)).unwrap_or_default();
                     state.choose(given, var, class, room, &given.wishes[wish])
                 } else {

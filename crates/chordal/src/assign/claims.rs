@@ -188,7 +188,7 @@ impl Claims {
                 op: (!op.role.is_def()).then_some(id),
                 def,
                 class: like.class,
-                bank: facts.var(op.var).bank,
+                bank: op.bank,
                 is_fixed: like.mode == Mode::Fixed,
                 early: op.role != Role::Def,
                 late: def.is_some() || op.role == Role::LateUse,
@@ -273,8 +273,7 @@ impl Claims {
         self.taken.extend(staying.map(|staying| Taken { staying, ..Taken::default() }));
         for (id, op) in step.ops.ids::<OpId>().zip(code.ops(step)) {
             if !op.role.is_def() && !op.fresh && op.next.0 >= step.ops.end {
-                let (staying, at) =
-                    (&mut self.taken[facts.var(op.var).bank].staying, state.registers.at(op.var));
+                let (staying, at) = (&mut self.taken[op.bank].staying, state.registers.at(op.var));
                 *staying = if given.wishes.stays[id] { *staying | at } else { *staying & !at };
             }
         }
@@ -352,14 +351,16 @@ impl Claims {
             self.list.iter().filter(|other| claim.reads.is_some() && other.reads == claim.reads);
         let shared = copies.map(|other| other.cells).find(|&cells| self.fits(facts, claim, cells));
         let id = claim.def.or(claim.op).expect("a demand is fixed");
-        let (var, mut wish) = (code.ops[id].var, given.wishes[id.into()]);
+        let (var, mut wish) = (code.ops[id].var, given.wishes[given.wishes.at(id)]);
         let mut free = room & !staying;
         match (claim.op, claim.def) {
             (Some(_), None) if shared.is_some() => return shared,
             (Some(source), Some(_)) => {
                 // The copy can as well be the one that lives on, if that suits either better.
-                let (own, other) =
-                    (state.registers.at(code.ops[source].var), &given.wishes[source.into()]);
+                let (own, other) = (
+                    state.registers.at(code.ops[source].var),
+                    &given.wishes[given.wishes.at(source)],
+                );
                 let wants_out = other.crossing >= SURE
                     && own & other.clobbered != 0
                     && free & !other.clobbered != 0;

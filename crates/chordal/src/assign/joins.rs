@@ -54,7 +54,7 @@ impl Joins {
             let votes = along.price(2.0, facts.target);
             let args = facts.code.args(edge);
             for (id, seat) in
-                given.plan.seats(along.to).filter(|&(id, _)| given.wishes.is_seated[id])
+                given.plan.seats(along.to).filter(|&(id, _)| given.wishes.is_seated(id))
             {
                 let cells = seat.source(args).map_or(0, |var| registers.at(var));
                 if cells != 0 {
@@ -90,7 +90,7 @@ impl Joins {
         let arrivals: f32 = forward.map(|edge| edge.frequency).sum();
         let trips = facts.flow.frequency(block) / arrivals;
         for (id, seat) in given.plan.seats(block).filter(|(_, seat)| seat.is_taken) {
-            if !given.wishes.is_seated[id] {
+            if !given.wishes.is_seated(id) {
                 state.need(given, seat.var);
                 continue;
             }
@@ -202,13 +202,15 @@ pub(super) fn settle(
 }
 
 /// Puts an entry's variable in its register, where it is stale unless it is seated.
-#[inline]
+#[inline(always)]
 fn occupy(given: &Given, state: &mut State, entry: Entry, seat: Option<SeatId>, cells: Cells) {
     let var = given.facts.live.entries[entry].var;
     let (bank, seat) =
-        (given.facts.var(var).bank, seat.filter(|&seat| given.wishes.is_seated[seat]));
+        (given.facts.var(var).bank, seat.filter(|&seat| given.wishes.is_seated(seat)));
     state.result.held.push(entry);
     state.registers.put(bank, var, cells);
     state.registers.wish[var] = seat.map(|seat| given.wishes.at_head(seat)).unwrap_or_default();
-    state.registers.keep(bank, var, seat.is_some());
+    if seat.is_none() {
+        state.registers.keep(bank, var, false);
+    }
 }

@@ -187,7 +187,7 @@ impl State {
     }
 
     /// Puts `var` in free or stale `cells`, from instruction `since` on.
-    #[inline]
+    #[inline(always)]
     fn put(&mut self, given: &Given, var: Var, cells: Cells, since: Inst) {
         let bank = given.facts.var(var).bank;
         self.overwrite(given, bank, cells, since);
@@ -197,7 +197,7 @@ impl State {
     }
 
     /// Notes that `cells` are written. The stale variables there are in their slots alone from `since` on.
-    #[inline]
+    #[inline(always)]
     fn overwrite(&mut self, given: &Given, bank: Bank, cells: Cells, since: Inst) {
         while let Some(var) = self.registers.stale_in(bank, cells) {
             self.registers.remove(bank, var);

@@ -14,11 +14,13 @@ pub(super) fn assign(given: &Given, state: &mut State, step: &Step, draft: &mut 
     let (facts, code) = (given.facts, given.facts.code);
     let places = &mut draft.allocation.places[facts.function.operand_range(step.inst)];
     let mut def = None;
+
     for ((id, op), place) in step.ops.ids::<OpId>().zip(code.ops(step)).zip(places.iter_mut()) {
+        let at = state.registers.at(op.var);
         if op.role.is_def() {
             def = Some((id, op));
-        } else if accepts(given, op, state.registers.at(op.var)) {
-            *place = Place::Reg(facts.class(op.class).reg(state.registers.at(op.var)));
+        } else if at & op.allowed != 0 {
+            *place = Place::Reg(facts.class(op.class).reg_in(at));
         } else {
             return false;
         }
@@ -31,52 +33,69 @@ pub(super) fn assign(given: &Given, state: &mut State, step: &Step, draft: &mut 
         draft.allocation.forms[step.inst.index()] = Form::Deleted;
         return true;
     }
-    let Some((form, cells)) = place_def(given, state, step, id) else { return false };
-    places[id.index() - step.ops.start as usize] = Place::Reg(facts.class(def.class).reg(cells));
-    draft.allocation.forms[step.inst.index()] = form;
+    let (form, tied) = match def.tie {
+        Some(source) => match place_tied(given, state, step, def, Code::op_at(step, source)) {
+            Some(choice) => choice,
+            None => return false,
+        },
+        None if def.mode == Mode::Foldable && !given.plan.kept[id] => return false,
+        None => (Form::AsWritten, None),
+    };
+
+    if tied.is_none() && !has_room(given, state, step, def) {
+        return false;
+    }
     release(given, state, step);
+    let cells = tied.unwrap_or_else(|| {
+        let (room, wish) =
+            (def.allowed & !state.registers.used(def.bank), &given.wishes[given.wishes.at(id)]);
+        state.choose(given, def.var, def.class, room, wish).expect("there is room")
+    });
+    places[id.index() - step.ops.start as usize] = Place::Reg(facts.class(def.class).reg_in(cells));
+    draft.allocation.forms[step.inst.index()] = form;
     define(given, state, step, id, cells);
     true
 }
 
+/// Whether a register will be free for `def` once the uses are released.
 #[inline]
-fn accepts(given: &Given, op: &Op, cells: Cells) -> bool {
-    cells & !op.allowed == 0 && given.facts.class(op.class).has(cells)
+fn has_room(given: &Given, state: &State, step: &Step, def: &Op) -> bool {
+    let mut used = state.registers.used(def.bank);
+    if def.allowed & !(used | state.registers.stale(def.bank)) != 0 {
+        return true;
+    }
+    for (id, op) in step.ops.ids::<OpId>().zip(given.facts.code.ops(step)) {
+        if !op.role.is_def() && op.next.0 >= step.ops.end && op.bank == def.bank {
+            let at = state.registers.at(op.var);
+            used = if given.wishes.stays[id] { used | at } else { used & !at };
+        }
+    }
+    def.allowed & !used != 0
 }
 
+/// The form of a tied step and, unless it is untied, the register; or nothing if it takes a copy.
 #[inline]
-fn place_def(given: &Given, state: &State, step: &Step, id: OpId) -> Option<(Form, Cells)> {
+fn place_tied(
+    given: &Given,
+    state: &State,
+    step: &Step,
+    def: &Op,
+    mut source: OpId,
+) -> Option<(Form, Option<Cells>)> {
     let code = given.facts.code;
-    let def = &code.ops[id];
     let at = |op: OpId| state.registers.at(code.ops[op].var);
-    let mut form = Form::AsWritten;
-    if let Some(position) = def.tie {
-        let mut source = Code::op_at(step, position);
-        if let Some(tie) = Tie::of(given, step) {
-            form = tie.best_form(given, state, step);
-            if let Some(partner) = tie.partner.filter(|_| form == Form::Commuted) {
-                let fits = accepts(given, def, at(partner))
-                    && accepts(given, &code.ops[partner], at(source));
-                source = fits.then_some(partner)?;
-            }
+    let tie = Tie::of(given, step);
+    let form = tie.map_or(Form::AsWritten, |tie| tie.best_form(given, state, step));
+    match (form, tie.and_then(|tie| tie.partner)) {
+        (Form::Untied, _) => return Some((form, None)),
+        (Form::Commuted, Some(partner)) => {
+            let fits =
+                at(partner) & def.allowed != 0 && at(source) & code.ops[partner].allowed != 0;
+            source = fits.then_some(partner)?;
         }
-        if form != Form::Untied {
-            return (!given.wishes.stays[code.last_in_step(step, source)])
-                .then(|| (form, at(source)));
-        }
-    } else if def.mode == Mode::Foldable && !given.plan.kept[id] {
-        return None;
+        _ => {}
     }
-    let bank = given.facts.var(def.var).bank;
-    let mut used = state.registers.used(bank);
-    for (id, op) in step.ops.ids::<OpId>().zip(code.ops(step)) {
-        if !op.role.is_def() && op.next.0 >= step.ops.end && given.facts.var(op.var).bank == bank {
-            used = if given.wishes.stays[id] { used | at(id) } else { used & !at(id) };
-        }
-    }
-    let cells =
-        state.choose(given, def.var, def.class, def.allowed & !used, &given.wishes[id.into()])?;
-    Some((form, cells))
+    (!given.wishes.stays[code.last_in_step(step, source)]).then(|| (form, Some(at(source))))
 }
 
 /// Frees the registers of the uses that die or go stale at `step`.
@@ -86,12 +105,12 @@ pub(super) fn release(given: &Given, state: &mut State, step: &Step) {
         if op.role.is_def() || op.fresh || op.next.0 < step.ops.end {
             continue;
         }
-        let bank = given.facts.var(op.var).bank;
+        let bank = op.bank;
         if op.next == DEAD {
             state.registers.remove(bank, op.var);
         } else {
             state.registers.keep(bank, op.var, given.wishes.stays[id]);
-            state.registers.wish[op.var] = id.into();
+            state.registers.wish[op.var] = given.wishes.at(id);
         }
     }
 }
@@ -100,12 +119,12 @@ pub(super) fn release(given: &Given, state: &mut State, step: &Step) {
 #[inline]
 pub(super) fn define(given: &Given, state: &mut State, step: &Step, id: OpId, cells: Cells) {
     let op = &given.facts.code.ops[id];
-    let (bank, since) = (given.facts.var(op.var).bank, Inst(step.inst.0 + 1));
+    let (bank, since) = (op.bank, Inst(step.inst.0 + 1));
     if op.next == DEAD {
         return state.overwrite(given, bank, cells, since);
     }
     state.put(given, op.var, cells, since);
-    state.registers.wish[op.var] = id.into();
+    state.registers.wish[op.var] = given.wishes.at(id);
     if !given.wishes.stays[id] {
         state.registers.keep(bank, op.var, false);
     }

@@ -88,9 +88,12 @@ impl Registers {
         debug_assert!(self.at[var] == 0 && cells & (file.used | file.stale) == 0);
         file.used |= cells;
         let mut rest = cells;
-        while rest != 0 {
+        loop {
             file.holders[rest.trailing_zeros() as usize % 64] = var;
-            rest &= rest - 1;
+            rest &= rest.wrapping_sub(1);
+            if rest == 0 {
+                break;
+            }
         }
         self.at[var] = cells;
     }

@@ -155,10 +155,10 @@ fn is_wanted_again(
     let (var, next) = (code.ops[last].var, code.ops[last].next);
     let is_same = code.ops.get(next.index()).is_some_and(|next| next.allowed == claim.cells);
     is_same && given.wishes.stays[last] && {
-        let wish = &given.wishes[next.into()];
+        let wish = &given.wishes[given.wishes.at(next)];
         wish.hint == claim.cells
             && wish.join.0 == NONE
-            && given.wishes[op.into()].hint == claim.cells
+            && given.wishes[given.wishes.at(op)].hint == claim.cells
             && state.registers.at(var) != claim.cells
             && is_safe(given, claims, step, var, claim.cells)
     }
@@ -322,11 +322,13 @@ fn place_defs(
 /// A register that is left over for a definition that may be anywhere, or 0.
 fn spare(given: &Given, state: &State, claims: &mut Claims, step: &Step, id: OpId) -> Cells {
     let op = &given.facts.code.ops[id];
-    let bank = given.facts.var(op.var).bank;
+    let bank = op.bank;
     let room = op.allowed & !barred(given, step, op.class) & !in_use(state, claims, bank);
     // A stale variable is lost only after the instruction, too late for an early definition.
     let room = if op.role == Role::EarlyDef { room & !state.registers.stale(bank) } else { room };
-    let cells = state.choose(given, op.var, op.class, room, &given.wishes[id.into()]).unwrap_or(0);
+    let cells = state
+        .choose(given, op.var, op.class, room, &given.wishes[given.wishes.at(id)])
+        .unwrap_or(0);
     claims.taken[bank].late |= cells;
     cells
 }

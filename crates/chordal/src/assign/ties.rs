@@ -80,8 +80,8 @@ impl Tie {
     #[inline]
     fn wanted(&self, given: &Given, state: &State, dying: Cells) -> Cells {
         let def = &given.facts.code.ops[self.def];
-        let wish = &given.wishes[self.def.into()];
-        let free = def.allowed & (!state.registers.used(given.facts.var(def.var).bank) | dying);
+        let wish = &given.wishes[given.wishes.at(self.def)];
+        let free = def.allowed & (!state.registers.used(def.bank) | dying);
         let kept = free & !wish.clobbered;
         let safe = if wish.crossing >= SURE && kept != 0 { kept } else { free };
         let favourites = state.favourites(given, def.var, wish);

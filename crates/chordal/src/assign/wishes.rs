@@ -6,10 +6,10 @@
 
 use alloc::vec::Vec;
 
-use crate::analyse::{Code, DEAD, Entry, Facts, LIVE_OUT, Mode, Op, OpId, Spot, Step, Var};
-use crate::ids::{Block, Id, Table};
+use crate::analyse::{Code, Entry, Facts, Mode, Op, OpId, Spot, Step, Var};
+use crate::ids::{Block, Edge, Table};
 use crate::spill::{Plan, SeatId};
-use crate::target::cells::{Bank, Cells};
+use crate::target::cells::Cells;
 use crate::util::NONE;
 use crate::webs::Webs;
 
@@ -28,44 +28,61 @@ pub(crate) struct Wish {
     pub crossing: f32,
     /// The entry of the next join, where the variable has to agree with other paths; or [`NONE`].
     pub join: Entry,
-}
-
-impl Default for Wish {
-    fn default() -> Self {
-        Self { hint: 0, shun: 0, clobbered: 0, crossing: 0.0, join: Entry(NONE) }
-    }
-}
-
-#[derive(Clone, Copy)]
-struct Tracked {
-    wish: Wish,
-    var: Var,
-    bank: Bank,
     /// The chance of the edge that gave the hint and the join.
     lead: f32,
 }
 
-#[derive(Default)]
-pub(crate) struct Wishes {
-    /// The empty wish; then for each operand the wish from there on; then one for each seat.
-    all: Vec<Wish>,
-    first_seat: usize,
-    /// As [`Seat::is_taken`](crate::spill::Seat::is_taken), but false where it leads to no use.
-    pub is_seated: Table<SeatId, bool>,
-    /// As [`Plan::kept`], but false where the variable is dead or no successor has it resident.
-    pub stays: Table<OpId, bool>,
-    tracked: Vec<Tracked>,
-    position: Table<Var, u32>,
+impl Default for Wish {
+    fn default() -> Self {
+        Self { hint: 0, shun: 0, clobbered: 0, crossing: 0.0, join: Entry(NONE), lead: 0.0 }
+    }
 }
 
-/// A position in [`Wishes`].
-#[derive(Clone, Copy, Default)]
+impl Wish {
+    #[inline]
+    fn avoid(&mut self, cells: Cells) {
+        self.shun |= cells;
+        self.hint &= !cells;
+    }
+
+    #[inline]
+    fn outlive(&mut self, destroyed: Cells, is_call: bool) {
+        if is_call {
+            (self.clobbered, self.crossing) = (self.clobbered | destroyed, 1.0);
+            self.hint &= !destroyed;
+        } else {
+            self.avoid(destroyed);
+        }
+    }
+
+    /// Adds the wish along another edge of a branch.
+    #[inline]
+    fn merge(&mut self, other: &Wish) {
+        self.shun |= other.shun;
+        self.clobbered |= other.clobbered;
+        self.crossing += other.crossing;
+        if other.lead > self.lead {
+            (self.hint, self.join, self.lead) = (other.hint, other.join, other.lead);
+        }
+    }
+}
+
+/// A position in [`Wishes`]. The default is the empty wish.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) struct WishId(u32);
 
-impl From<OpId> for WishId {
-    fn from(op: OpId) -> Self {
-        Self(op.0 + 1)
-    }
+#[derive(Default)]
+pub(crate) struct Wishes {
+    /// A variable keeps one wish over a stretch of plain steps, which is changed in place.
+    all: Vec<Wish>,
+    of_op: Table<OpId, WishId>,
+    of_seat: Table<SeatId, WishId>,
+    /// As [`Plan::kept`], but false where the variable is dead or no successor wants it.
+    pub stays: Table<OpId, bool>,
+    /// The wish of each variable that is in a register at the point in hand, or the empty one.
+    current: Table<Var, WishId>,
+    /// Those variables with their wishes, among some that have been dropped since.
+    tracked: Vec<(Var, WishId)>,
 }
 
 impl core::ops::Index<WishId> for Wishes {
@@ -76,174 +93,193 @@ impl core::ops::Index<WishId> for Wishes {
     }
 }
 
+const EMPTY: WishId = WishId(0);
+
 impl Wishes {
+    /// The wish of an operand's variable from that operand on.
+    #[inline]
+    pub fn at(&self, op: OpId) -> WishId {
+        self.of_op[op]
+    }
+
     #[inline]
     pub fn at_head(&self, seat: SeatId) -> WishId {
-        WishId(self.first_seat as u32 + seat.0)
+        self.of_seat[seat]
+    }
+
+    /// As [`Seat::is_taken`](crate::spill::Seat::is_taken), but false where it leads to no use.
+    #[inline]
+    pub fn is_seated(&self, seat: SeatId) -> bool {
+        self.of_seat[seat] != EMPTY
     }
 
     pub fn compute(&mut self, facts: &Facts, webs: &Webs, plan: &Plan) {
-        // Every wish that is read is written first, so old ones need no clearing.
-        self.first_seat = 1 + facts.code.ops.len();
-        let len = self.first_seat + plan.seats.len();
-        self.is_seated.clear();
-        self.is_seated.extend(plan.seats.iter().map(|seat| seat.is_taken));
-        self.all.resize(len.max(self.all.len()), Wish::default());
+        self.all.clear();
+        self.all.push(Wish::default());
+        self.of_op.reset(facts.code.ops.len(), EMPTY);
+        self.of_seat.reset(plan.seats.len(), EMPTY);
         self.stays.reset(facts.code.ops.len(), false);
-        self.position.reset(facts.code.vars.len(), NONE);
+        self.current.reset(facts.code.vars.len(), EMPTY);
         for &block in facts.flow.order.iter().rev() {
-            self.leave(facts, webs, plan, block);
-            for step in facts.code.steps(block).rev() {
-                self.step(facts, plan, block, &facts.code.steps[step]);
+            facts.flow.succs(block).for_each(|edge| self.leave(facts, webs, plan, edge));
+            for step in facts.code.steps.as_slice()[facts.code.steps(block).indices()].iter().rev()
+            {
+                self.step(facts, plan, block, step);
             }
-            for (id, seat) in plan.seats(block).filter(|(_, seat)| seat.is_taken) {
-                match self.tracked.get(self.position[seat.var] as usize) {
-                    Some(tracked) => self.all[self.first_seat + id.index()] = tracked.wish,
-                    None => self.is_seated[id] = false,
-                }
+            for (id, seat) in plan.seats(block) {
+                self.of_seat[id] = if seat.is_taken { self.current[seat.var] } else { EMPTY };
             }
-            self.tracked.drain(..).for_each(|tracked| self.position[tracked.var] = NONE);
+            self.tracked.drain(..).for_each(|(var, _)| self.current[var] = EMPTY);
         }
     }
 
-    fn leave(&mut self, facts: &Facts, webs: &Webs, plan: &Plan, block: Block) {
-        for edge in facts.flow.succs(block) {
-            let along = &facts.flow.edges[edge];
-            let chance = along.frequency / facts.flow.frequency(block);
-            // A call in a loop has as many chances as the loop has trips.
-            let trips = facts.flow.frequency(along.to) / along.frequency;
-            let trips = if facts.flow.is_header(along.to) { trips.max(1.0) } else { 1.0 };
-            let args = facts.code.args(edge);
-            // An argument from another web is best in a register even if the parameter is not.
-            for (arg, &param) in args.iter().zip(facts.code.params(along.to)) {
-                if !arg.fresh && webs.of(arg.var) != webs.of(param) {
-                    self.track(facts, arg.var);
-                }
+    /// Adds what the successor along `edge` wishes.
+    fn leave(&mut self, facts: &Facts, webs: &Webs, plan: &Plan, edge: Edge) {
+        let (along, args) = (&facts.flow.edges[edge], facts.code.args(edge));
+        let chance = along.frequency / facts.flow.frequency(along.from);
+        // A call in a loop has as many chances as the loop has trips.
+        let trips = facts.flow.frequency(along.to) / along.frequency;
+        let trips = if facts.flow.is_header(along.to) { trips.max(1.0) } else { 1.0 };
+        let (is_join, heeded) = (along.spot != Spot::Head, if chance >= LIKELY { !0 } else { 0 });
+        for (id, seat) in plan.seats(along.to) {
+            let is_seated = if along.is_back { seat.is_taken } else { self.is_seated(id) };
+            let Some(var) = seat.source(args).filter(|_| is_seated) else { continue };
+            let mut next = self[self.of_seat[id]];
+            next.join = if is_join { seat.entry } else { next.join };
+            next.shun &= heeded;
+            next.crossing = chance * (next.crossing * trips).min(1.0);
+            next.lead = if next.hint != 0 || next.join.0 != NONE { chance } else { 0.0 };
+            match self.current[var] {
+                EMPTY => _ = self.track(var, next),
+                WishId(index) => self.all[index as usize].merge(&next),
             }
-            for (id, seat) in plan.seats(along.to) {
-                let Some(var) = seat.source(args).filter(|_| self.is_seated[id]) else { continue };
-                let mut next = if along.is_back { Wish::default() } else { self[self.at_head(id)] };
-                if along.spot != Spot::Head {
-                    next.join = seat.entry;
-                }
-                let tracked = self.track(facts, var);
-                let wish = &mut tracked.wish;
-                wish.shun |= if chance >= LIKELY { next.shun } else { 0 };
-                wish.clobbered |= next.clobbered;
-                wish.crossing += chance * (next.crossing * trips).min(1.0);
-                if chance > tracked.lead && (next.hint != 0 || next.join.0 != NONE) {
-                    (wish.hint, wish.join, tracked.lead) = (next.hint, next.join, chance);
-                }
+        }
+        // An argument from another web is best in a register even if the parameter is not.
+        for (arg, &param) in args.iter().zip(facts.code.params(along.to)) {
+            if !arg.fresh && self.current[arg.var] == EMPTY && webs.of(arg.var) != webs.of(param) {
+                self.track(arg.var, Wish::default());
             }
         }
     }
 
     #[inline]
-    fn track(&mut self, facts: &Facts, var: Var) -> &mut Tracked {
-        if self.position[var] == NONE {
-            self.position[var] = self.tracked.len() as u32;
-            self.tracked.push(Tracked {
-                wish: Wish::default(),
-                var,
-                bank: facts.var(var).bank,
-                lead: 0.0,
-            });
-        }
-        &mut self.tracked[self.position[var] as usize]
+    fn track(&mut self, var: Var, wish: Wish) -> WishId {
+        let id = WishId(self.all.len() as u32);
+        self.all.push(wish);
+        self.tracked.push((var, id));
+        self.current[var] = id;
+        id
     }
 
+    /// Changes the wish of every variable that is in a register.
     #[inline]
-    fn untrack(&mut self, var: Var) -> Option<Wish> {
-        let position = core::mem::replace(&mut self.position[var], NONE);
-        let tracked = (position != NONE).then(|| self.tracked.swap_remove(position as usize))?;
-        if let Some(moved) = self.tracked.get(position as usize) {
-            self.position[moved.var] = position;
-        }
-        Some(tracked.wish)
+    fn each_wish(&mut self, mut change: impl FnMut(Var, &mut Wish)) {
+        self.tracked.retain(|&(var, id)| {
+            let is_current = self.current[var] == id;
+            if is_current {
+                change(var, &mut self.all[id.0 as usize]);
+            }
+            is_current
+        });
     }
 
     #[inline]
     fn step(&mut self, facts: &Facts, plan: &Plan, block: Block, step: &Step) {
-        let code = facts.code;
-        let ops = || step.ops.ids::<OpId>().zip(code.ops(step));
-        for (id, op) in ops().filter(|(_, op)| !op.fresh && op.next.0 >= step.ops.end) {
-            let is_wanted = op.next < LIVE_OUT || op.next != DEAD && self.position[op.var] != NONE;
-            self.stays[id] = is_wanted && plan.kept[id];
-            if op.role.is_def() || !self.stays[id] {
-                let wish = self.untrack(op.var).filter(|_| self.stays[id]).unwrap_or_default();
-                if wish.hint != 0 && op.mode != Mode::Fixed {
-                    self.shun(facts.var(op.var).bank, wish.hint);
-                }
-                self.all[id.index() + 1] = wish;
+        let ops = || step.ops.ids::<OpId>().zip(facts.code.ops(step));
+        for (id, op) in ops().filter(|(_, op)| op.role.is_def()) {
+            let wish = core::mem::take(&mut self.current[op.var]);
+            self.stays[id] = (wish != EMPTY) & plan.kept[id];
+            self.of_op[id] = if plan.kept[id] { wish } else { EMPTY };
+            let hint = self[self.of_op[id]].hint;
+            if hint != 0 && op.mode != Mode::Fixed {
+                self.each_wish(|var, wish| {
+                    wish.shun |= if facts.var(var).bank == op.bank { hint } else { 0 }
+                });
             }
         }
+        if !step.is_plain {
+            self.constrain(facts, plan, block, step);
+            return;
+        }
+        for (id, op) in ops().rev().filter(|(_, op)| !op.role.is_def()) {
+            self.end_step(plan, step, id, op);
+            self.read(facts, step, id, op);
+        }
+    }
+
+    /// Decides whether a use's variable stays, if this is its last operand in the step.
+    #[inline]
+    fn end_step(&mut self, plan: &Plan, step: &Step, id: OpId, op: &Op) {
+        let current = &mut self.current[op.var];
+        self.stays[id] = (*current != EMPTY) & plan.kept[id];
+        if !plan.kept[id] && op.next.0 >= step.ops.end {
+            *current = EMPTY;
+        }
+    }
+
+    #[inline]
+    fn read(&mut self, facts: &Facts, step: &Step, id: OpId, op: &Op) {
+        let mut own = self.current[op.var];
+        let is_last = own == EMPTY;
+        if is_last {
+            // A dying source of a tie hands its register to the result, so it takes over its wish.
+            let heir = op.tie.map_or(EMPTY, |def| self.at(Code::op_at(step, def)));
+            own = self.track(op.var, self[heir]);
+        }
+        self.of_op[id] = own;
+        if op.mode == Mode::Fixed {
+            let wish = &mut self.all[own.0 as usize];
+            wish.hint = if is_last || op.allowed & (wish.shun | wish.clobbered) == 0 {
+                op.allowed
+            } else {
+                wish.hint
+            };
+        } else if op.class != facts.var(op.var).class {
+            self.all[own.0 as usize].avoid(!op.allowed);
+        }
+    }
+
+    /// Takes in a step that is not plain, whose definitions are done.
+    fn constrain(&mut self, facts: &Facts, plan: &Plan, block: Block, step: &Step) {
+        let uses = || {
+            step.ops
+                .ids::<OpId>()
+                .zip(facts.code.ops(step))
+                .filter(|(_, op)| !op.role.is_def() && !op.fresh)
+        };
+        for (id, op) in uses().filter(|(_, op)| op.next.0 >= step.ops.end) {
+            self.end_step(plan, step, id, op);
+        }
+        // What comes after this step keeps the wishes as they are now.
+        self.each_wish(|_, _| {});
+        for (var, id) in &mut self.tracked {
+            self.all.push(self.all[id.0 as usize]);
+            *id = WishId(self.all.len() as u32 - 1);
+            self.current[*var] = *id;
+        }
         if step.is_barred {
-            self.outlive(facts, block, step);
+            facts.each_bar(block, step, |set| {
+                self.each_wish(|var, wish| {
+                    wish.outlive(facts.cells.covered(set, facts.var(var).class), step.is_call)
+                });
+            });
         }
-        if !step.is_plain {
-            let defs =
-                code.ops(step).iter().filter(|op| op.mode == Mode::Fixed && op.role.is_def());
-            defs.for_each(|op| self.deny(facts, op));
-        }
-        for (_, op) in ops().filter(|(_, op)| !op.role.is_def() && !op.fresh) {
-            self.read(facts, step, op);
-        }
-        if !step.is_plain {
-            let uses =
-                code.ops(step).iter().filter(|op| op.mode == Mode::Fixed && !op.role.is_def());
-            uses.for_each(|op| self.deny(facts, op));
-        }
-        for (id, op) in ops().filter(|(_, op)| !op.role.is_def()) {
-            let tracked = self.tracked.get(self.position[op.var] as usize).filter(|_| !op.fresh);
-            self.all[id.index() + 1] = tracked.map(|tracked| tracked.wish).unwrap_or_default();
-        }
-    }
-
-    #[inline]
-    fn read(&mut self, facts: &Facts, step: &Step, op: &Op) {
-        let is_last = self.position[op.var] == NONE;
-        // A dying source of a tie hands its register to the result, so it takes over its wish.
-        let heir = op.tie.filter(|_| is_last).map(|def| self[Code::op_at(step, def).into()]);
-        let narrowed = if op.class == facts.var(op.var).class { 0 } else { !op.allowed };
-        let wish = &mut self.track(facts, op.var).wish;
-        if let Some(heir) = heir {
-            *wish = heir;
-        }
-        if op.mode != Mode::Fixed {
-            wish.shun |= narrowed;
-            wish.hint &= !narrowed;
-        } else if op.allowed & (wish.shun | wish.clobbered) == 0 || is_last {
-            wish.hint = op.allowed;
-        }
-    }
-
-    #[inline]
-    fn shun(&mut self, bank: Bank, cells: Cells) {
-        for tracked in self.tracked.iter_mut().filter(|tracked| tracked.bank == bank) {
-            tracked.wish.shun |= cells;
-        }
+        let fixed = |is_def| {
+            facts
+                .code
+                .ops(step)
+                .iter()
+                .filter(move |op| op.mode == Mode::Fixed && op.role.is_def() == is_def)
+        };
+        fixed(true).for_each(|op| self.deny(facts, op));
+        uses().for_each(|(id, op)| self.read(facts, step, id, op));
+        fixed(false).for_each(|op| self.deny(facts, op));
     }
 
     /// Keeps every other variable out of a fixed operand's register.
     fn deny(&mut self, facts: &Facts, op: &Op) {
-        let bank = facts.var(op.var).bank;
-        for tracked in self.tracked.iter_mut().filter(|t| t.bank == bank && t.var != op.var) {
-            tracked.wish.shun |= op.allowed;
-            tracked.wish.hint &= !op.allowed;
-        }
-    }
-
-    fn outlive(&mut self, facts: &Facts, block: Block, step: &Step) {
-        facts.each_bar(block, step, |set| {
-            for Tracked { wish, var, .. } in &mut self.tracked {
-                let covered = facts.cells.covered(set, facts.var(*var).class);
-                wish.hint &= !covered;
-                if step.is_call {
-                    (wish.clobbered, wish.crossing) = (wish.clobbered | covered, 1.0);
-                } else {
-                    wish.shun |= covered;
-                }
-            }
+        self.each_wish(|var, wish| {
+            wish.avoid(if facts.var(var).bank == op.bank && var != op.var { op.allowed } else { 0 })
         });
     }
 }

@@ -63,6 +63,7 @@ impl Trail {
 struct Load {
     /// The cells taken by held variables.
     held: u32,
+    peak: u32,
     room: u32,
     /// The cells that the current step takes besides: when it starts, and when it ends.
     early: u32,
@@ -86,11 +87,10 @@ pub(super) struct Evictor {
 struct Walk<'a> {
     facts: &'a Facts<'a>,
     webs: &'a Webs,
-    demand: &'a mut Demand,
+    demand: &'a Demand,
     plan: &'a mut Plan,
     state: &'a mut Evictor,
     block: Block,
-    is_exit_loaded: bool,
 }
 
 impl Evictor {
@@ -98,12 +98,12 @@ impl Evictor {
         &mut self,
         facts: &Facts,
         webs: &Webs,
-        demand: &mut Demand,
+        demand: &Demand,
         plan: &mut Plan,
     ) -> &mut Trail {
         self.trail.crossings.clear();
         self.trail.calls = 0;
-        self.trail.peak.reset(facts.cells.banks(), 0);
+
         self.position.reset(facts.code.vars.len(), NONE);
         self.supply.reset(facts.code.vars.len(), 0.0);
         self.trail.exits.clear();
@@ -112,12 +112,13 @@ impl Evictor {
         let room = facts.code.room.iter().map(|room| room.count_ones());
         self.loads.extend(room.map(|room| Load { room, ..Load::default() }));
         for &block in &facts.flow.order[..facts.flow.reachable] {
-            let mut walk =
-                Walk { facts, webs, demand, plan, state: self, block, is_exit_loaded: false };
+            let mut walk = Walk { facts, webs, demand, plan, state: self, block };
             walk.enter();
             facts.code.steps(block).for_each(|step| walk.step(step));
             walk.leave();
         }
+        self.trail.peak.clear();
+        self.trail.peak.extend(self.loads.iter().map(|load| load.peak.min(load.room)));
         &mut self.trail
     }
 
@@ -126,7 +127,9 @@ impl Evictor {
         let (bank, width) = (facts.var(var).bank, facts.var(var).width);
         self.position[var] = self.held.len() as u32;
         self.held.push(Held { var, bank, width, gap, next });
-        self.loads[bank].held += u32::from(width);
+        let load = &mut self.loads[bank];
+        load.held += u32::from(width);
+        load.peak = load.peak.max(load.held);
     }
 
     #[inline]
@@ -173,7 +176,9 @@ impl Walk<'_> {
             let (var, first) = (facts.live.entries[entry].var, facts.live.entries[entry].first);
             let load = &self.state.loads[facts.var(var).bank];
             // What the terminator before has defined can only be stored here, however much it is.
-if load.held + u32::from(facts.var(var).width) > load.room && !facts.code.inherits(block) {
+            if load.held + u32::from(facts.var(var).width) > load.room
+                && !facts.code.inherits(block)
+            {
                 self.plan.evicted[self.webs.of(var)] = true;
                 continue;
             }
@@ -210,7 +215,7 @@ if load.held + u32::from(facts.var(var).width) > load.room && !facts.code.inheri
         let (facts, block) = (self.facts, self.block);
         let mut candidates = core::mem::take(&mut self.state.candidates);
         for (worth, entry) in &mut candidates {
-            let (var, need) = (facts.live.entries[*entry].var, self.demand.entries[*entry]);
+            let (var, need) = (facts.live.entries[*entry].var, self.demand.heads[*entry]);
             // Taking it in costs a reload wherever it does not arrive in a register.
             let is_param = facts.var(var).block == block;
             let missing = if is_param { 0.0 } else { arrivals - self.state.supply[var] };
@@ -251,16 +256,20 @@ if load.held + u32::from(facts.var(var).width) > load.room && !facts.code.inheri
         (facts.reload_cost(var) + store) * need.urgency
     }
 
-    /// The need for `var` as `step` starts, given its next use.
+    /// The need for a variable as `step` starts.
     #[inline]
-    fn need(&mut self, step: &Step, var: Var, next: OpId) -> Need {
-        if next != LIVE_OUT {
-            return Need::at(next.0 - step.ops.start, true);
+    fn need(&self, step: &Step, held: &Held) -> Need {
+        let rest = self.facts.code.op_span(self.block).end - step.ops.start;
+        match held.gap {
+            _ if held.next != LIVE_OUT => Need::at(held.next.0 - step.ops.start, true),
+            Gap::After(last) => {
+                self.demand.after(self.facts, self.block, held.var, last).earlier(rest)
+            }
+            Gap::Head(seat) => self
+                .demand
+                .passing(self.plan.seats[seat].entry, self.facts, self.block)
+                .earlier(rest),
         }
-        if !core::mem::replace(&mut self.is_exit_loaded, true) {
-            self.demand.load_exit(self.facts, self.block);
-        }
-        self.demand.at_exit(var).earlier(self.facts.code.op_span(self.block).end - step.ops.start)
     }
 
     #[inline]
@@ -277,8 +286,7 @@ if load.held + u32::from(facts.var(var).width) > load.room && !facts.code.inheri
         for position in 0..self.state.held.len() {
             let held = self.state.held[position];
             if held.bank == bank && held.next.0 >= step.ops.end {
-                let need =
-                    if room == 0 { Need::default() } else { self.need(step, held.var, held.next) };
+                let need = if room == 0 { Need::default() } else { self.need(step, &held) };
                 victims.push((self.worth(held.var, need), held.var));
             }
         }
@@ -294,41 +302,43 @@ if load.held + u32::from(facts.var(var).width) > load.room && !facts.code.inheri
     fn step(&mut self, id: StepId) {
         let code = self.facts.code;
         let step = &code.steps[id];
-        let ops = || step.ops.ids::<OpId>().zip(code.ops(step));
-        let is_held = |op: &Op| op.role.is_def() || self.state.position[op.var] != NONE;
-        let is_easy = step.is_plain && code.ops(step).iter().all(is_held);
-        if !is_easy {
+        let (ops, position) = (code.ops(step), &self.state.position);
+        if !step.is_plain || ops.iter().any(|op| (position[op.var] == NONE) & !op.role.is_def()) {
             self.fetch(step);
         }
-        for (id, op) in ops().filter(|(_, op)| !op.role.is_def() && op.next.0 >= step.ops.end) {
-            match self.state.position[op.var] {
-                NONE => {}
-                _ if op.next == DEAD => _ = self.state.remove(op.var),
-                position => {
-                    let held = &mut self.state.held[position as usize];
-                    (held.gap, held.next) = (Gap::After(id), op.next);
-                }
+        let mut def = None;
+        for (id, op) in step.ops.ids::<OpId>().zip(ops) {
+            let position = self.state.position[op.var];
+            match self.state.held.get_mut(position as usize) {
+                None => def = if op.role.is_def() { Some((id, op)) } else { def },
+                Some(_) if op.fresh => {}
+                Some(_) if op.next == DEAD => _ = self.state.remove(op.var),
+                Some(held) => (held.gap, held.next) = (Gap::After(id), op.next),
             }
         }
         if !step.is_plain {
             self.outlive(step);
-        }
-        for (id, op) in ops().filter(|(_, op)| op.role.is_def()) {
-            let info = self.facts.var(op.var);
-            if step.is_plain {
-                let extra = u32::from(info.width) + self.tie_copy(step, op);
-                let load = self.state.loads[info.bank];
-                if load.held + extra > load.room {
-                    self.shrink(step, info.bank, load.room.saturating_sub(extra));
+            let defs = step.ops.ids::<OpId>().zip(ops).filter(|(_, op)| op.role.is_def());
+            defs.for_each(|(id, op)| self.define(id, op));
+        } else if let Some((id, op)) = def {
+            let load = self.state.loads[op.bank];
+            // A tie takes at most as many registers more as the step has uses.
+            if load.held + ops.len() as u32 > load.room {
+                let room = load.room.saturating_sub(1 + self.tie_copy(step, op));
+                if load.held > room {
+                    self.shrink(step, op.bank, room);
                 }
             }
-            if op.next != DEAD && op.mode == Mode::Stack {
-                self.plan.evict(self.webs.of(op.var), Gap::After(id));
-            } else if op.next != DEAD {
-                self.state.add(self.facts, op.var, Gap::After(id), op.next);
-                let peak = &mut self.state.trail.peak[info.bank];
-                *peak = self.state.loads[info.bank].held.max(*peak);
-            }
+            self.define(id, op);
+        }
+    }
+
+    #[inline(always)]
+    fn define(&mut self, id: OpId, op: &Op) {
+        if op.next != DEAD && op.mode == Mode::Stack {
+            self.plan.evict(self.webs.of(op.var), Gap::After(id));
+        } else if op.next != DEAD {
+            self.state.add(self.facts, op.var, Gap::After(id), op.next);
         }
     }
 
@@ -345,8 +355,7 @@ if load.held + u32::from(facts.var(var).width) > load.room && !facts.code.inheri
             return 0;
         }
         let bank = self.facts.var(def.var).bank;
-        let dies =
-            |op: &&Op| !op.role.is_def() && op.next == DEAD && self.facts.var(op.var).bank == bank;
+        let dies = |op: &&Op| !op.role.is_def() && op.next == DEAD && op.bank == bank;
         code.ops(step).iter().filter(dies).count() as u32
     }
 
@@ -365,7 +374,7 @@ if load.held + u32::from(facts.var(var).width) > load.room && !facts.code.inheri
             let last = code.last_in_step(step, id);
             let folds = op.mode == Mode::Foldable && op.tie.is_none() && info.remat.is_none();
             let stays_out = matches!(op.mode, Mode::Any | Mode::Stack)
-                || folds && may_fold && last == id && !self.is_worth_loading(step, op);
+                || folds && may_fold && last == id && !self.is_worth_loading(step, id, op);
             may_fold &= !(stays_out && folds);
             if stays_out {
                 self.plan.kept[id] &= last != id;
@@ -374,7 +383,7 @@ if load.held + u32::from(facts.var(var).width) > load.room && !facts.code.inheri
             }
         }
         for op in code.ops(step) {
-            let bank = facts.var(op.var).bank;
+            let bank = op.bank;
             let load = &mut self.state.loads[bank];
             let room = load.room.saturating_sub(core::mem::take(&mut load.early));
             if load.held > room {
@@ -384,20 +393,18 @@ if load.held + u32::from(facts.var(var).width) > load.room && !facts.code.inheri
     }
 
     /// Whether a use that could be folded should rather be loaded, and kept for the next one.
-    fn is_worth_loading(&mut self, step: &Step, op: &Op) -> bool {
+    fn is_worth_loading(&self, step: &Step, id: OpId, op: &Op) -> bool {
         let info = self.facts.var(op.var);
         let load = self.state.loads[info.bank];
         if op.next == DEAD || load.held + u32::from(info.width) <= load.room {
             return op.next != DEAD;
         }
-        let need = self.need(step, op.var, op.next);
-        let own = self.worth(op.var, need);
-        (0..self.state.held.len()).any(|position| {
-            let Held { var, bank, next, .. } = self.state.held[position];
-            bank == info.bank && next.0 >= step.ops.end && {
-                let need = self.need(step, var, next);
-                self.worth(var, need) * 1.5 < own
-            }
+        let gap = Gap::After(id);
+        let own = Held { var: op.var, bank: op.bank, width: info.width, gap, next: op.next };
+        let worth = |held: &Held| self.worth(held.var, self.need(step, held));
+        let own = worth(&own);
+        self.state.held.iter().any(|held| {
+            held.bank == op.bank && held.next.0 >= step.ops.end && worth(held) * 1.5 < own
         })
     }
 
@@ -418,7 +425,7 @@ if load.held + u32::from(facts.var(var).width) > load.room && !facts.code.inheri
             }
             let is_taken = |op: &&Op| {
                 op.mode == Mode::Fixed
-                    && facts.var(op.var).bank == bank
+                    && op.bank == bank
                     && (op.role.is_def() || self.state.position[op.var] == NONE)
             };
             let mut open = facts.code.room[bank]
@@ -469,14 +476,15 @@ if load.held + u32::from(facts.var(var).width) > load.room && !facts.code.inheri
         let (call, frequency) = (self.state.trail.calls, facts.flow.frequency(self.block));
         self.state.trail.calls += 1;
         for position in 0..self.state.held.len() {
-            let Held { var, bank, gap, next, .. } = self.state.held[position];
+            let held @ Held { var, bank, gap, next, .. } = self.state.held[position];
             if facts.callee_saved(bank) == 0 {
                 continue;
             }
             // Where the next use takes a move anyway, the reload stands in for it.
             let is_moved = next != LIVE_OUT && facts.code.ops[next].mode == Mode::Fixed;
             let saved = if is_moved { f32::from(facts.target.costs().copy) } else { 0.0 };
-            let reload = (facts.reload_cost(var) - saved) * self.need(step, var, next).before_call;
+            let reload =
+                (facts.reload_cost(var) - saved) * self.need(step, &held).before_call.min(1.0);
             let web = self.webs.of(var);
             self.state.trail.crossings.push(Crossing { web, var, gap, call, frequency, reload });
         }

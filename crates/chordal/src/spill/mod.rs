@@ -113,7 +113,7 @@ impl Spiller {
         plan.kept.reset(facts.code.ops.len(), true);
         plan.evicted.reset(facts.code.vars.len(), false);
         self.demand.compute(facts, webs);
-        let trail = self.evictor.run(facts, webs, &mut self.demand, plan);
+        let trail = self.evictor.run(facts, webs, &self.demand, plan);
         self.pricer.run(facts, webs, &self.demand, trail, plan);
         self.reloads.run(facts, webs, trail, plan);
         plan

@@ -60,9 +60,15 @@ impl ClassCells {
     #[inline]
     pub fn reg(&self, cells: Cells) -> Reg {
         if self.width == 1 {
-            return self.by_cell[cells.trailing_zeros() as usize % 64];
+            return self.reg_in(cells);
         }
         self.members.iter().find(|member| member.0 == cells).expect("a member of the class").1
+    }
+
+    /// As [`reg`](Self::reg), for a class of width 1.
+    #[inline]
+    pub fn reg_in(&self, cell: Cells) -> Reg {
+        self.by_cell[cell.trailing_zeros() as usize % 64]
     }
 
     /// Whether some member occupies exactly `cells`.
@@ -89,6 +95,8 @@ impl ClassCells {
 struct SetCells {
     /// For each class, the cells of the members that the set covers.
     by_class: Table<Class, Cells>,
+    /// For each class, its other cells.
+    outside: Vec<Cells>,
     /// For each bank, the cells that are covered for at least one class.
     by_bank: Table<Bank, Cells>,
     /// The units of the registers named, sorted.
@@ -224,7 +232,9 @@ impl CellMap {
         let uneven = (self.classes.iter().zip(by_class.iter()))
             .filter(|&(class, &mask)| mask != by_bank[class.bank] & class.all)
             .fold(0, |all, (class, _)| all | class.bank.bit());
-        self.sets.add(SetCells { by_class, by_bank, units, allocatable, uneven });
+        let outside =
+            self.classes.iter().zip(by_class.iter()).map(|(class, hit)| class.all & !hit).collect();
+        self.sets.add(SetCells { by_class, outside, by_bank, units, allocatable, uneven });
     }
 
     #[inline]
@@ -238,10 +248,10 @@ impl CellMap {
         self.sets[set].by_class[class]
     }
 
-    /// The cells of `class` outside `reserved`.
+    /// For each class, the cells that `set` does not cover.
     #[inline]
-    pub fn usable(&self, class: Class, reserved: Set) -> Cells {
-        self.classes[class].all & !self.covered(reserved, class)
+    pub fn outside(&self, set: Set) -> &[Cells] {
+        &self.sets[set].outside
     }
 
     /// The cells of `bank` that `set` covers for at least one class.
