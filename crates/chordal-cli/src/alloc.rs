@@ -23,6 +23,9 @@ pub struct Options {
     /// List the registers that are live into each block
     #[arg(long)]
     live_ins: bool,
+    /// Save callee-saved registers and set up the frame on entry, whatever a function allows
+    #[arg(long)]
+    no_shrink_wrap: bool,
     /// Write the allocated code here instead of to standard output
     #[arg(short, long, value_name = "OUT", default_value = "-", hide_default_value = true)]
     output: PathBuf,
@@ -31,6 +34,7 @@ pub struct Options {
 pub fn run(options: &Options) -> Result<()> {
     let mut allocator = Allocator::default();
     allocator.options.live_ins = options.live_ins;
+    allocator.options.shrink_wrap = !options.no_shrink_wrap;
     let (mut out, mut total, mut functions) = (String::new(), Stats::default(), 0);
     for path in &options.files {
         ensure!(

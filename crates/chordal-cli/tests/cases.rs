@@ -43,6 +43,12 @@ fn allocated() {
 }
 
 #[test]
+fn without_shrink_wrapping_all_is_saved_with_a_whole_frame() {
+    let run = chordal("alloc --check --no-shrink-wrap allocated/two-arms.ra").current_dir(CASES);
+    run.assert().success().stdout_eq(expected(Path::new("no-shrink-wrap")));
+}
+
+#[test]
 fn refused_by_alloc() {
     cases("refused").iter().for_each(|case| assert_fails("alloc --check", case));
 }

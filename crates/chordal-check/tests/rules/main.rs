@@ -3,6 +3,7 @@
 mod edits;
 mod flow;
 mod operands;
+mod saves;
 mod structure;
 
 use chordal::{Allocation, Function, Target};
@@ -37,6 +38,8 @@ set only0 = x0
 set only1 = w1
 set only3 = x3
 set upper1 {except w1} = x1
+set kept = x2 x3
+set pairs = d01 d12
 set status = flags
 set all = x0 x1 x2 x3 flags
 ";
@@ -46,7 +49,10 @@ struct Case(&'static str);
 
 fn input_line(line: &str) -> Option<String> {
     let line = line.trim_start().trim_start_matches("- ");
-    if ["+", ".slot", ".live", ".location"].iter().any(|mark| line.starts_with(mark)) {
+    if ["+", ".slot", ".frame_saves", ".live", ".location"]
+        .iter()
+        .any(|mark| line.starts_with(mark))
+    {
         return None;
     }
     let line = line.replace(", form commuted", "").replace(", form untied", "");
