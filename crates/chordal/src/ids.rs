@@ -124,6 +124,12 @@ impl<I: Id, T> Table<I, T> {
         Ids::new(0..self.0.len())
     }
 
+    /// The items of a stretch, with their ids.
+    #[inline]
+    pub fn numbered(&self, span: Span) -> Numbered<'_, I, T> {
+        Numbered { next: span.start, items: self.0[span.range()].iter(), id: PhantomData }
+    }
+
     /// Makes this `len` copies of `item`, keeping the buffer.
     pub fn reset(&mut self, len: usize, item: T)
     where
@@ -131,6 +137,30 @@ impl<I: Id, T> Table<I, T> {
     {
         self.0.clear();
         self.0.resize(len, item);
+    }
+}
+
+/// What [`Table::numbered`] returns. Stretches are short, and this starts up faster than a `zip`.
+pub(crate) struct Numbered<'a, I, T> {
+    next: u32,
+    items: core::slice::Iter<'a, T>,
+    id: PhantomData<I>,
+}
+
+impl<I, T> Clone for Numbered<'_, I, T> {
+    #[inline]
+    fn clone(&self) -> Self {
+        Self { items: self.items.clone(), ..*self }
+    }
+}
+
+impl<'a, I: Id, T> Iterator for Numbered<'a, I, T> {
+    type Item = (I, &'a T);
+    #[inline]
+    fn next(&mut self) -> Option<Self::Item> {
+        let item = self.items.next()?;
+        self.next += 1;
+        Some((I::new(self.next as usize - 1), item))
     }
 }
 

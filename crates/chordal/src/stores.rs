@@ -51,6 +51,10 @@ struct Graph {
     pending: Vec<(Var, Block, u32)>,
     /// The arcs that stand for stores. No node before means dirty; none after means clean.
     chances: Vec<(u32, u32, Chance)>,
+    /// For a web of one variable, the cost of storing it where it is defined. No dearer place needs
+    /// a node of its own.
+    ceiling: f32,
+    is_settled: bool,
 }
 
 struct Given<'a> {
@@ -128,6 +132,11 @@ impl Graph {
         let facts = given.facts;
         self.cut.reset(0);
         self.chances.clear();
+        let home = facts.var(web).block;
+        let is_alone = given.webs.members(web).nth(1).is_none() && facts.var(web).def.is_some();
+        self.ceiling =
+            if is_alone && !facts.code.ends(home, web) { cost_in(facts, home) } else { INFINITE };
+        self.is_settled = false;
         for var in given.webs.members(web) {
             let block = facts.var(var).block;
             if let Some((inst, reg)) = defining_register(given, var) {
@@ -157,7 +166,7 @@ impl Graph {
             }
         }
         let mut done = 0;
-        while let Some(&(var, block, end)) = self.pending.get(done) {
+        while let Some(&(var, block, end)) = self.pending.get(done).filter(|_| !self.is_settled) {
             done += 1;
             for edge in facts.flow.succs(block) {
                 let to = facts.flow.edges[edge].to;
@@ -179,12 +188,24 @@ impl Graph {
     #[inline]
     fn add_end(&mut self, var: Var, block: Block, is_needed: bool) -> u32 {
         let end = self.cut.add_node();
+        self.go_on(var, block, end, is_needed);
+        end
+    }
+
+    #[inline]
+    fn go_on(&mut self, var: Var, block: Block, end: u32, is_needed: bool) {
         if is_needed {
-            self.cut.sink_arc(end, INFINITE);
+            self.must_be_clean(end);
         } else {
             self.pending.push((var, block, end));
         }
-        end
+    }
+
+    #[inline]
+    fn must_be_clean(&mut self, node: u32) {
+        self.cut.sink_arc(node, INFINITE);
+        // If that is the only definition, nothing further on can matter.
+        self.is_settled |= node == 0 && self.ceiling != INFINITE;
     }
 
     /// Goes on from node `from` along `edge` into `entry`.
@@ -196,16 +217,24 @@ impl Graph {
             return self.pass(given, from, entry);
         }
         if is_held && self.heads[entry] == NONE {
-            self.heads[entry] = self.cut.add_node();
+            // The definition dominates the join, so what joins it there at no gain is one with it.
+            let is_dear = from == 0
+                && along.price(f32::from(facts.target.costs().store), facts.target) >= self.ceiling;
+            self.heads[entry] = if is_dear { from } else { self.cut.add_node() };
             self.pass(given, self.heads[entry], entry);
         }
         match self.heads[entry] {
             NONE if given.assignment.detour(entry) != Detour::None => {}
-            NONE if inherits || along.spot == Spot::Hard => self.cut.sink_arc(from, INFINITE),
+            NONE if inherits || along.spot == Spot::Hard => self.must_be_clean(from),
+            head if head == from => {}
             head if along.spot == Spot::Hard => self.cut.arc(from, head, INFINITE),
             head => {
                 let cost = along.price(f32::from(facts.target.costs().store), facts.target) * 1.02;
-                self.offer(from, head, cost, Chance::Edge(edge, entry));
+                if head == NONE && cost >= self.ceiling {
+                    self.must_be_clean(from);
+                } else {
+                    self.offer(from, head, cost, Chance::Edge(edge, entry));
+                }
             }
         }
     }
@@ -213,6 +242,9 @@ impl Graph {
     /// Goes through the block of an entry that is in a register, from node `head`.
     fn pass(&mut self, given: &Given, head: u32, entry: Entry) {
         let (facts, info) = (given.facts, &given.facts.live.entries[entry]);
+        if cost_in(facts, info.block) >= self.ceiling {
+            return self.go_on(info.var, info.block, head, self.entry_needs[entry]);
+        }
         let end = self.add_end(info.var, info.block, self.entry_needs[entry]);
         let reg = facts.class(facts.var(info.var).class).reg(given.assignment.heads[entry]);
         let chance =

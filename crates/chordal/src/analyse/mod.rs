@@ -134,6 +134,16 @@ impl Facts<'_> {
         }
     }
 
+    /// The cells in which a variable of `class` would not outlive `step`.
+    #[inline]
+    pub fn barred(&self, block: Block, step: &Step, class: Class) -> Cells {
+        let mut cells = 0;
+        if step.is_barred {
+            self.each_bar(block, step, |set| cells |= self.cells.covered(set, class));
+        }
+        cells
+    }
+
     /// The sets that whatever crosses `edge` must keep clear of.
     #[inline]
     pub fn edge_bars(&self, edge: Edge) -> [Set; 2] {

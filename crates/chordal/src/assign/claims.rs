@@ -271,7 +271,7 @@ impl Claims {
         self.taken.clear();
         let staying = code.room.ids().map(|bank| state.registers.used(bank));
         self.taken.extend(staying.map(|staying| Taken { staying, ..Taken::default() }));
-        for (id, op) in step.ops.ids::<OpId>().zip(code.ops(step)) {
+        for (id, op) in code.ops.numbered(step.ops) {
             if !op.role.is_def() && !op.fresh && op.next.0 >= step.ops.end {
                 let (staying, at) = (&mut self.taken[op.bank].staying, state.registers.at(op.var));
                 *staying = if given.wishes.stays[id] { *staying | at } else { *staying & !at };

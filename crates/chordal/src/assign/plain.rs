@@ -15,12 +15,12 @@ pub(super) fn assign(given: &Given, state: &mut State, step: &Step, draft: &mut 
     let places = &mut draft.allocation.places[facts.function.operand_range(step.inst)];
     let mut def = None;
 
-    for ((id, op), place) in step.ops.ids::<OpId>().zip(code.ops(step)).zip(places.iter_mut()) {
+    for (id, op) in code.ops.numbered(step.ops) {
         let at = state.registers.at(op.var);
         if op.role.is_def() {
             def = Some((id, op));
         } else if at & op.allowed != 0 {
-            *place = Place::Reg(facts.class(op.class).reg_in(at));
+            places[(id.0 - step.ops.start) as usize] = Place::Reg(facts.class(op.class).reg_in(at));
         } else {
             return false;
         }
@@ -64,7 +64,7 @@ fn has_room(given: &Given, state: &State, step: &Step, def: &Op) -> bool {
     if def.allowed & !(used | state.registers.stale(def.bank)) != 0 {
         return true;
     }
-    for (id, op) in step.ops.ids::<OpId>().zip(given.facts.code.ops(step)) {
+    for (id, op) in given.facts.code.ops.numbered(step.ops) {
         if !op.role.is_def() && op.next.0 >= step.ops.end && op.bank == def.bank {
             let at = state.registers.at(op.var);
             used = if given.wishes.stays[id] { used | at } else { used & !at };
@@ -99,9 +99,9 @@ fn place_tied(
 }
 
 /// Frees the registers of the uses that die or go stale at `step`.
-#[inline]
+#[inline(always)]
 pub(super) fn release(given: &Given, state: &mut State, step: &Step) {
-    for (id, op) in step.ops.ids::<OpId>().zip(given.facts.code.ops(step)) {
+    for (id, op) in given.facts.code.ops.numbered(step.ops) {
         if op.role.is_def() || op.fresh || op.next.0 < step.ops.end {
             continue;
         }

@@ -127,8 +127,9 @@ impl Repair {
         });
         for &(var, old) in &self.movers {
             let (class, bank) = (facts.var(var).class, facts.var(var).bank);
-            let room =
-                facts.usable(class) & !barred(given, step, class) & !in_use(state, claims, bank);
+            let room = facts.usable(class)
+                & !given.facts.barred(given.block, step, class)
+                & !in_use(state, claims, bank);
             match state.choose(given, var, class, room, &given.wishes[state.registers.wish[var]]) {
                 Some(cells) => {
                     let from = draft.source(facts, given.webs, var, old);
@@ -168,23 +169,11 @@ fn in_use(state: &State, claims: &Claims, bank: Bank) -> Cells {
     claims.taken[bank].early | claims.taken[bank].late | state.registers.used(bank)
 }
 
-/// The cells in which a variable of `class` would not outlive `step`.
-#[inline]
-fn barred(given: &Given, step: &Step, class: Class) -> Cells {
-    let mut cells = 0;
-    if step.is_barred {
-        given
-            .facts
-            .each_bar(given.block, step, |set| cells |= given.facts.cells.covered(set, class));
-    }
-    cells
-}
-
 /// Whether `var` would outlive `step` in `cells`.
 #[inline]
 fn is_safe(given: &Given, claims: &Claims, step: &Step, var: Var, cells: Cells) -> bool {
     let throughout = Claim::reading(given.facts, var, cells, true);
-    cells & barred(given, step, throughout.class) == 0
+    cells & given.facts.barred(given.block, step, throughout.class) == 0
         && !claims.list.iter().any(|claim| throughout.clashes(cells, claim))
 }
 
@@ -323,7 +312,9 @@ fn place_defs(
 fn spare(given: &Given, state: &State, claims: &mut Claims, step: &Step, id: OpId) -> Cells {
     let op = &given.facts.code.ops[id];
     let bank = op.bank;
-    let room = op.allowed & !barred(given, step, op.class) & !in_use(state, claims, bank);
+    let room = op.allowed
+        & !given.facts.barred(given.block, step, op.class)
+        & !in_use(state, claims, bank);
     // A stale variable is lost only after the instruction, too late for an early definition.
     let room = if op.role == Role::EarlyDef { room & !state.registers.stale(bank) } else { room };
     let cells = state

@@ -185,39 +185,37 @@ impl Wishes {
 
     #[inline]
     fn step(&mut self, facts: &Facts, plan: &Plan, block: Block, step: &Step) {
-        let ops = || step.ops.ids::<OpId>().zip(facts.code.ops(step));
-        for (id, op) in ops().filter(|(_, op)| op.role.is_def()) {
-            let wish = core::mem::take(&mut self.current[op.var]);
-            self.stays[id] = (wish != EMPTY) & plan.kept[id];
-            self.of_op[id] = if plan.kept[id] { wish } else { EMPTY };
-            let hint = self[self.of_op[id]].hint;
-            if hint != 0 && op.mode != Mode::Fixed {
-                self.each_wish(|var, wish| {
-                    wish.shun |= if facts.var(var).bank == op.bank { hint } else { 0 }
-                });
+        let ops = facts.code.ops.numbered(step.ops);
+        for (id, op) in ops.clone() {
+            if op.role.is_def() {
+                self.define(facts, plan, id, op);
+            } else if !op.fresh && op.next.0 >= step.ops.end {
+                let current = &mut self.current[op.var];
+                *current = if plan.kept[id] { *current } else { EMPTY };
+                self.stays[id] = *current != EMPTY;
             }
         }
         if !step.is_plain {
-            self.constrain(facts, plan, block, step);
-            return;
+            return self.constrain(facts, block, step);
         }
-        for (id, op) in ops().rev().filter(|(_, op)| !op.role.is_def()) {
-            self.end_step(plan, step, id, op);
-            self.read(facts, step, id, op);
-        }
-    }
-
-    /// Decides whether a use's variable stays, if this is its last operand in the step.
-    #[inline]
-    fn end_step(&mut self, plan: &Plan, step: &Step, id: OpId, op: &Op) {
-        let current = &mut self.current[op.var];
-        self.stays[id] = (*current != EMPTY) & plan.kept[id];
-        if !plan.kept[id] && op.next.0 >= step.ops.end {
-            *current = EMPTY;
-        }
+        ops.filter(|(_, op)| !op.role.is_def()).for_each(|(id, op)| self.read(facts, step, id, op));
     }
 
     #[inline]
+    fn define(&mut self, facts: &Facts, plan: &Plan, id: OpId, op: &Op) {
+        let wish = Some(core::mem::take(&mut self.current[op.var]))
+            .filter(|_| plan.kept[id])
+            .unwrap_or(EMPTY);
+        (self.of_op[id], self.stays[id]) = (wish, wish != EMPTY);
+        let hint = self[wish].hint;
+        if hint != 0 && op.mode != Mode::Fixed {
+            self.each_wish(|var, wish| {
+                wish.shun |= if facts.var(var).bank == op.bank { hint } else { 0 }
+            });
+        }
+    }
+
+    #[inline(always)]
     fn read(&mut self, facts: &Facts, step: &Step, id: OpId, op: &Op) {
         let mut own = self.current[op.var];
         let is_last = own == EMPTY;
@@ -240,16 +238,9 @@ impl Wishes {
     }
 
     /// Takes in a step that is not plain, whose definitions are done.
-    fn constrain(&mut self, facts: &Facts, plan: &Plan, block: Block, step: &Step) {
-        let uses = || {
-            step.ops
-                .ids::<OpId>()
-                .zip(facts.code.ops(step))
-                .filter(|(_, op)| !op.role.is_def() && !op.fresh)
-        };
-        for (id, op) in uses().filter(|(_, op)| op.next.0 >= step.ops.end) {
-            self.end_step(plan, step, id, op);
-        }
+    fn constrain(&mut self, facts: &Facts, block: Block, step: &Step) {
+        let uses =
+            || facts.code.ops.numbered(step.ops).filter(|(_, op)| !op.role.is_def() && !op.fresh);
         // What comes after this step keeps the wishes as they are now.
         self.each_wish(|_, _| {});
         for (var, id) in &mut self.tracked {

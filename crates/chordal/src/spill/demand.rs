@@ -13,6 +13,7 @@ use crate::webs::Webs;
 pub(super) const NEAR: f32 = 6.0;
 
 #[derive(Clone, Copy, Default)]
+#[repr(C, align(16))]
 pub(super) struct Need {
     /// The chance of a use.
     pub chance: f32,
@@ -33,11 +34,22 @@ impl Need {
 
     #[inline]
     fn add(&mut self, chance: f32, other: &Need) {
-        self.chance += chance * other.chance;
-        self.urgency += chance * other.urgency;
-        self.before_call += chance * other.before_call;
-        // Unused in a sum, but with it the four additions are one instruction.
-        self.past_call += chance * other.past_call;
+        let lanes = |need: &Need| [need.chance, need.urgency, need.before_call, need.past_call];
+        let (sum, other) = (lanes(self), lanes(other));
+        let [chance, urgency, before_call, past_call] =
+            core::array::from_fn(|i| sum[i] + chance * other[i]);
+        *self = Self { chance, urgency, before_call, past_call };
+    }
+
+    /// The need for a variable that a block only passes on, seen from `distance` after its head.
+    #[inline]
+    pub fn later(self, distance: u32) -> Self {
+        let rest = (self.chance - self.urgency * distance as f32).max(self.urgency);
+        Self {
+            urgency: self.urgency * self.chance / (rest + 1e-30),
+            before_call: self.past_call,
+            ..self
+        }
     }
 
     /// The same need, seen from `distance` earlier.
@@ -48,8 +60,19 @@ impl Need {
     }
 }
 
+/// What it costs to evict a variable.
+#[derive(Clone, Copy)]
+pub(super) struct Price {
+    pub reload: f32,
+    pub store: f32,
+    /// How often it would be stored: at most as often as it is defined, and no more than the rest of
+    /// its web is.
+    pub stores: f32,
+}
+
 #[derive(Default)]
 pub(super) struct Demand {
+    prices: Table<Var, Price>,
     /// At the head of the block.
     pub heads: Table<Entry, Need>,
     /// For an operand that is the last in its block, at the end of that block.
@@ -71,6 +94,18 @@ impl Demand {
         for (var, info) in code.vars.ids().zip(code.vars.iter()).filter(|v| v.1.def.is_some()) {
             self.defined[webs.of(var)] += flow.frequency(info.block);
         }
+        let costs = facts.target.costs();
+        self.prices.clear();
+        self.prices.extend(code.vars.ids().zip(code.vars.iter()).map(|(var, info)| {
+            let stores = flow.frequency(info.block).min(self.defined[webs.of(var)]);
+            match info.remat {
+                _ if facts.target.class(info.class).uncopyable => {
+                    Price { reload: 1e30, store: 0.0, stores }
+                }
+                Some(cost) => Price { reload: cost.into(), store: 0.0, stores },
+                None => Price { reload: costs.load.into(), store: costs.store.into(), stores },
+            }
+        }));
         let blocks = flow.order[..flow.reachable].iter().rev().copied();
         self.exit.reset(code.vars.len(), Need::default());
         for block in blocks.clone().filter(|&block| flow.innermost(block).is_some()) {
@@ -80,11 +115,9 @@ impl Demand {
         blocks.for_each(|block| self.update(facts, block));
     }
 
-    /// How often `var` would be stored if it had to be in its slot: at most as often as it is
-    /// defined, and no more than the rest of its web is.
     #[inline]
-    pub fn stores(&self, facts: &Facts, webs: &Webs, var: Var) -> f32 {
-        facts.flow.frequency(facts.var(var).block).min(self.defined[webs.of(var)])
+    pub fn price(&self, var: Var) -> Price {
+        self.prices[var]
     }
 
     /// The need for `var` at the end of `block`, where `last` is its last operand.
@@ -92,18 +125,6 @@ impl Demand {
     pub fn after(&self, facts: &Facts, block: Block, var: Var, last: OpId) -> Need {
         let info = facts.var(var);
         if info.block == block && info.def.is_some() { self.exit[var] } else { self.after[last] }
-    }
-
-    /// The need at the end of `block` for an entry that only passes through it.
-    #[inline]
-    pub fn passing(&self, entry: Entry, facts: &Facts, block: Block) -> Need {
-        let (head, ops) = (self.heads[entry], facts.code.op_span(block));
-        let remaining = head.chance - head.urgency * (ops.end - ops.start + 1) as f32;
-        Need {
-            urgency: head.urgency * head.chance / remaining.max(head.urgency + 1e-30),
-            before_call: head.past_call,
-            ..head
-        }
     }
 
     fn update(&mut self, facts: &Facts, block: Block) {
@@ -116,7 +137,9 @@ impl Demand {
             for (arg, need) in args.iter().zip(needs).filter(|(arg, _)| !arg.fresh) {
                 exit[arg.var.index()].add(taken, need);
             }
-            for (info, need) in facts.live.in_block(along.to).iter().zip(needs).skip(args.len()) {
+            for (info, need) in
+                facts.live.in_block(along.to)[args.len()..].iter().zip(&needs[args.len()..])
+            {
                 exit[info.var.index()].add(taken, need);
             }
         }

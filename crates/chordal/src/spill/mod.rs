@@ -2,14 +2,17 @@
 //!
 //! 1. [`demand`] works out how soon, and how surely, each variable is next needed.
 //! 2. [`evict`] walks the blocks and, where there is no room, evicts what is needed least.
+//!    [`admit`] chooses at the head of each.
 //! 3. [`price`] also evicts across calls where a callee-saved register would cost more than it saves.
 //! 4. [`reloads`] keeps each evicted variable out of registers for as long as that is cheapest.
 //!
 //! The plan is advice. It counts registers by bank, which is exact unless tuples or narrow classes
 //! crowd one another, and assignment evicts more by itself when it must.
 
+mod admit;
 mod demand;
 mod evict;
+mod pool;
 mod price;
 mod reloads;
 
@@ -31,6 +34,8 @@ pub(crate) struct Seat {
     pub var: Var,
     /// Its position among the block's parameters, or [`NONE`](crate::util::NONE).
     param: u32,
+    /// In a block that [inherits](crate::analyse::Code::inherits), the gap that this one continues.
+    from: Gap,
     /// Whether the variable is to be in a register at the head of the block.
     pub is_taken: bool,
 }
@@ -59,8 +64,7 @@ enum Gap {
 impl Plan {
     #[inline]
     pub fn seats(&self, block: Block) -> impl Iterator<Item = (SeatId, &Seat)> + Clone {
-        let span = self.spans[block];
-        span.ids().zip(&self.seats.as_slice()[span.range()])
+        self.seats.numbered(self.spans[block])
     }
 
     /// The seat of an entry, if it takes one.
@@ -114,7 +118,7 @@ impl Spiller {
         plan.evicted.reset(facts.code.vars.len(), false);
         self.demand.compute(facts, webs);
         let trail = self.evictor.run(facts, webs, &self.demand, plan);
-        self.pricer.run(facts, webs, &self.demand, trail, plan);
+        self.pricer.run(facts, &self.demand, trail, plan);
         self.reloads.run(facts, webs, trail, plan);
         plan
     }

@@ -12,7 +12,6 @@ use super::evict::{Crossing, Trail};
 use crate::analyse::{Facts, Mode};
 use crate::ids::Span;
 use crate::target::cells::{Bank, Cells};
-use crate::webs::Webs;
 
 struct Bid {
     bank: Bank,
@@ -30,20 +29,13 @@ pub(super) struct Pricer {
 }
 
 impl Pricer {
-    pub fn run(
-        &mut self,
-        facts: &Facts,
-        webs: &Webs,
-        demand: &Demand,
-        trail: &mut Trail,
-        plan: &mut Plan,
-    ) {
+    pub fn run(&mut self, facts: &Facts, demand: &Demand, trail: &mut Trail, plan: &mut Plan) {
         trail.crossings.retain(|crossing| plan.holds(crossing.gap));
         trail.crossings.sort_unstable_by_key(|c| (c.web, c.call));
         self.bids.clear();
         let mut start = 0;
         for crossings in trail.crossings.chunk_by(|a, b| a.web == b.web) {
-            let gain = gain(facts, webs, demand, plan, crossings);
+            let gain = gain(facts, demand, plan, crossings);
             let (bank, span) =
                 (facts.var(crossings[0].var).bank, Span::new(start, start + crossings.len()));
             self.bids.push(Bid { bank, gain, crossings: span, level: 0 });
@@ -90,14 +82,14 @@ impl Pricer {
 }
 
 /// What it would cost to evict one web at all its `crossings`, beyond the cost of keeping it.
-fn gain(facts: &Facts, webs: &Webs, demand: &Demand, plan: &Plan, crossings: &[Crossing]) -> f32 {
+fn gain(facts: &Facts, demand: &Demand, plan: &Plan, crossings: &[Crossing]) -> f32 {
     let costs = facts.target.costs();
     let (mut reloads, mut evictions, mut defs, mut moves) = (0.0, 0.0, 0.0f32, 0.0f32);
     for gap in crossings.chunk_by(|a, b| a.gap == b.gap) {
         let Crossing { var, frequency, reload, .. } = gap[0];
         reloads += frequency * reload;
         evictions += frequency;
-        let stores = demand.stores(facts, webs, var);
+        let stores = demand.price(var).stores;
         defs = defs.max(stores);
         if facts.var(var).def.is_some_and(|def| facts.code.ops[def].mode == Mode::Fixed) {
             moves = moves.max(stores);

@@ -32,6 +32,7 @@ struct Arc {
 struct Graph {
     nodes: u32,
     last_arc: u32,
+    has_source: bool,
 }
 
 #[derive(Default)]
@@ -43,8 +44,8 @@ pub(super) struct Reloads {
     arcs: Vec<Arc>,
     /// The node that decides each seat, numbered within its web.
     nodes: Table<SeatId, u32>,
-    /// The node that decides each variable at the end of the block in hand.
-    exit: Table<Var, u32>,
+    /// The node that decides each variable at the end of the last block that held it.
+    exit: Table<Var, (Block, u32)>,
     /// For all webs in turn, whether each node is on the sink's side.
     sides: Vec<bool>,
 }
@@ -54,20 +55,45 @@ impl Reloads {
         if plan.seats.is_empty() || !plan.evicted.contains(&true) {
             return;
         }
-        self.graphs.reset(facts.code.vars.len(), Graph { nodes: 0, last_arc: NONE });
-        self.exit.reset(facts.code.vars.len(), EVICTED);
+        self.graphs
+            .reset(facts.code.vars.len(), Graph { nodes: 0, last_arc: NONE, has_source: false });
+        self.exit.reset(facts.code.vars.len(), (Block(0), EVICTED));
         self.nodes.reset(plan.seats.len(), HELD);
         self.webs.clear();
         self.arcs.clear();
         let blocks = &facts.flow.order[..facts.flow.reachable];
-        for &block in blocks.iter().filter(|&&block| !facts.code.inherits(block)) {
-            for (id, seat) in plan.seats(block).filter(|(_, seat)| plan.evicted[webs.of(seat.var)])
-            {
-                self.nodes[id] =
-                    if seat.is_taken { self.add_node(webs.of(seat.var)) } else { EVICTED };
+        for &block in blocks {
+            let (inherits, cost) =
+                (facts.code.inherits(block), weight(facts.flow.frequency(block)));
+            for (id, seat) in plan.seats(block) {
+                let web = webs.of(seat.var);
+                let node = match (seat.is_taken, plan.evicted[web]) {
+                    (false, _) => EVICTED,
+                    (_, false) => continue,
+                    _ if inherits => self.node(plan, seat.from),
+                    _ => self.add_node(web),
+                };
+                self.nodes[id] = node;
+                let first = facts.live.entries[seat.entry].first;
+                if node < HELD && first < LIVE_OUT {
+                    self.add_arc(web, node, HELD, use_cost(facts, plan, first) * cost);
+                }
             }
         }
-        blocks.iter().for_each(|&block| self.link(facts, webs, trail, plan, block));
+        for &block in blocks {
+            let mut joins = facts
+                .flow
+                .succs(block)
+                .filter(|&edge| !facts.code.inherits(facts.flow.edges[edge].to))
+                .peekable();
+            if joins.peek().is_some() {
+                trail
+                    .exit(block)
+                    .iter()
+                    .for_each(|held| self.exit[held.var] = (block, self.node(plan, held.gap)));
+                joins.for_each(|edge| self.link_join(facts, webs, plan, edge));
+            }
+        }
         self.solve();
         for (seat, &node) in plan.seats.iter_mut().zip(self.nodes.iter()) {
             seat.is_taken = match node {
@@ -92,33 +118,14 @@ impl Reloads {
         self.arcs.push(Arc { from, to, cost, previous });
     }
 
-    /// Adds the arcs for a block's first uses and for its edges.
-    fn link(&mut self, facts: &Facts, webs: &Webs, trail: &Trail, plan: &Plan, block: Block) {
-        for (id, seat) in plan.seats(block) {
-            let first = facts.live.entries[seat.entry].first;
-            if self.nodes[id] < HELD && first < LIVE_OUT {
-                let cost = use_cost(facts, plan, first) * weight(facts.flow.frequency(block));
-                self.add_arc(webs.of(seat.var), self.nodes[id], HELD, cost);
-            }
+    /// The node that decides whether a gap is held.
+    #[inline]
+    fn node(&self, plan: &Plan, gap: Gap) -> u32 {
+        match gap {
+            Gap::Head(seat) => self.nodes[seat],
+            Gap::After(op) if plan.kept[op] => HELD,
+            Gap::After(_) => EVICTED,
         }
-        for &(var, gap) in trail.exit(block) {
-            self.exit[var] = match gap {
-                Gap::Head(seat) => self.nodes[seat],
-                Gap::After(op) if plan.kept[op] => HELD,
-                Gap::After(_) => EVICTED,
-            };
-        }
-        for edge in facts.flow.succs(block) {
-            let to = facts.flow.edges[edge].to;
-            if !facts.code.inherits(to) {
-                self.link_join(facts, webs, plan, edge);
-                continue;
-            }
-            for (id, seat) in plan.seats(to) {
-                self.nodes[id] = if seat.is_taken { self.exit[seat.var] } else { EVICTED };
-            }
-        }
-        trail.exit(block).iter().for_each(|&(var, _)| self.exit[var] = EVICTED);
     }
 
     fn link_join(&mut self, facts: &Facts, webs: &Webs, plan: &Plan, edge: Edge) {
@@ -134,13 +141,16 @@ impl Reloads {
                 self.add_arc(web, node, HELD, cost);
                 continue;
             };
-            if self.exit[source] != HELD && self.exit[source] != node {
+            let from =
+                if self.exit[source].0 == along.from { self.exit[source].1 } else { EVICTED };
+            if from != HELD && from != node {
                 // Of two equal costs, take the later reload. On a hard edge one runs on every exit.
                 let reload = facts.reload_cost(web);
                 let every =
                     if along.spot == Spot::Hard { facts.flow.frequency(along.from) } else { 0.0 };
                 let cost = (along.price(reload, facts.target) * 1.02).max(reload * every);
-                self.add_arc(web, self.exit[source], node, cost);
+                self.graphs[web].has_source |= from == EVICTED;
+                self.add_arc(web, from, node, cost);
             }
         }
     }
@@ -149,7 +159,12 @@ impl Reloads {
     fn solve(&mut self) {
         self.sides.clear();
         for &web in &self.webs {
-            let Graph { nodes, last_arc: mut next } = self.graphs[web];
+            let Graph { nodes, last_arc: mut next, has_source } = self.graphs[web];
+            self.graphs[web].nodes = self.sides.len() as u32;
+            if !has_source {
+                self.sides.resize(self.sides.len() + nodes as usize, true);
+                continue;
+            }
             self.cut.reset(nodes as usize);
             while let Some(&Arc { from, to, cost, previous }) = self.arcs.get(next as usize) {
                 match (from, to) {
@@ -160,7 +175,6 @@ impl Reloads {
                 next = previous;
             }
             self.cut.solve();
-            self.graphs[web].nodes = self.sides.len() as u32;
             self.sides.extend((0..nodes).map(|node| self.cut.is_sink_side(node)));
         }
     }
