@@ -169,7 +169,9 @@ impl Shuffle {
         }
         if !is_direct(facts, &transfer) {
             // The register must suit both the load and what follows it.
-            let is_narrower = facts.usable(transfer.view) & !facts.usable(transfer.class) == 0;
+            let (own, usable) = (facts.class(transfer.class), facts.usable(transfer.view));
+            let mut members = facts.class(transfer.view).members.iter();
+            let is_narrower = members.all(|&(cells, _)| cells & !usable != 0 || own.has(cells));
             let class = if is_narrower { transfer.view } else { transfer.class };
             let through = Loc::Reg(self.borrow(scene, class)?);
             act(scene, Transfer { to: through, ..transfer });
