@@ -164,6 +164,9 @@ impl Assigner {
                 (repair.apply(given, state, claims, id, draft))
                     .map_err(|problem| (Site::Inst(step.inst), problem))?;
             }
+            if channels.lead_out_of(block) {
+                channels.rehouse(given, state, draft)?;
+            }
             joins.leave(given, state);
         }
         Ok(&state.result)

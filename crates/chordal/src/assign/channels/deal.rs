@@ -23,6 +23,7 @@ impl Channels {
         self.channels.clear();
         self.bundles.clear();
         self.sources.clear();
+        self.lodgers.clear();
         self.of_block.reset(flow.blocks.len(), [NONE; 2]);
         self.of_entry.reset(facts.live.entries.len(), NONE);
         let mut edges: Vec<Edge> =

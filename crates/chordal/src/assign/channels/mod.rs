@@ -17,13 +17,14 @@ use alloc::vec::Vec;
 use super::claims::{Claims, Demand};
 use super::joins::settle;
 use super::{Detour, Given, State};
-use crate::allocation::Point;
-use crate::analyse::{Arg, Entry, Facts, Var};
+use crate::allocation::{LiveIn, Point};
+use crate::analyse::{Arg, Entry, Facts, Spot, Var};
 use crate::draft::{Draft, Position};
 use crate::error::{Fault, Site};
 use crate::ids::{Block, Class, Edge, Id, Set, Span, Table};
 use crate::script::Turn;
 use crate::shuffle::{Loc, Occupant, Transfer};
+use crate::slots::Life;
 use crate::util::NONE;
 
 struct Channel {
@@ -60,6 +61,8 @@ pub(super) struct Channels {
     edges: Vec<Edge>,
     /// What each channel is filled with: by a block for all its hard edges, or by one other edge.
     sources: BTreeMap<(Filler, u32), Arg>,
+    /// Variables that are defined in a channel's slot and cannot stay there.
+    lodgers: Vec<Var>,
     demands: Vec<Demand>,
 }
 
@@ -128,6 +131,23 @@ impl Channels {
         Ok(&self.demands)
     }
 
+    /// Gives the lodgers that the current block's terminator has defined slots of their own, and
+    /// copies them there on its edges. Over a hard edge that is left to [`arrive`](Self::arrive).
+    pub fn rehouse(&self, given: &Given, state: &State, draft: &mut Draft) -> Result<(), Fault> {
+        let facts = given.facts;
+        for &var in self.lodgers.iter().filter(|&&var| facts.var(var).block == given.block) {
+            let class = facts.var(var).class;
+            let from = Loc::Slot(draft.slots.of(facts, given.webs, var));
+            let home = draft.slots.add(facts, class, Life::Always);
+            draft.slots.adopt(var, home);
+            for edge in facts.flow.succs(given.block) {
+                let transfer = Transfer { from, to: Loc::Slot(home), class, view: class };
+                copy_on(given, state, edge, var, transfer, draft)?;
+            }
+        }
+        Ok(())
+    }
+
     /// Settles the head of the current block from its channels.
     pub fn arrive(
         &mut self,
@@ -176,4 +196,40 @@ impl Channels {
         let occupants = |all: &mut Vec<Occupant>| state.registers.list(facts, all);
         draft.flush(facts, &position, &occupants).map_err(|problem| (Site::Block(block), problem))
     }
+}
+
+/// Puts `transfer` ahead of all other code on `edge`, if that takes code and carries `var`.
+fn copy_on(
+    given: &Given,
+    state: &State,
+    edge: Edge,
+    var: Var,
+    transfer: Transfer,
+    draft: &mut Draft,
+) -> Result<(), Fault> {
+    let (facts, along) = (given.facts, &given.facts.flow.edges[edge]);
+    let carried = facts.live.span(along.to).ids().map(|entry| facts.source(edge, entry).var);
+    let point = match along.spot {
+        _ if !carried.clone().any(|other| other == var) => return Ok(()),
+        Spot::Hard => return Ok(()),
+        Spot::Head => Point::Before(facts.function.first_inst(along.to)),
+        Spot::Tail | Spot::Split => Point::Edge(edge),
+    };
+    let held = carried
+        .map(|var| Occupant { cells: state.registers.at(var), class: facts.var(var).class })
+        .filter(|occupant| occupant.cells != 0);
+    if facts.options.live_ins {
+        let regs = held.clone().map(|occupant| facts.class(occupant.class).reg(occupant.cells));
+        draft.allocation.live_ins.extend(regs.map(|reg| LiveIn { at: point, reg }));
+    }
+    let position = Position {
+        point,
+        turn: Turn::Arrival,
+        frequency: along.frequency,
+        step: facts.code.terminator(given.block),
+        pinned: [facts.pinned_at_head(along.to), Set::EMPTY],
+    };
+    draft.shuffle.add(transfer);
+    let occupants = |all: &mut Vec<Occupant>| all.extend(held.clone());
+    draft.flush(facts, &position, &occupants).map_err(|problem| (Site::Edge(edge), problem))
 }

@@ -44,7 +44,7 @@ impl Channels {
         let defined: Vec<usize> =
             bundle.channels.range().filter(|&c| self.channels[c].defined.is_some()).collect();
         let witness = self.place_defined(given, state, claims, &preds, &succs, &defined)?;
-        preds.iter().try_for_each(|&block| self.lend_slots(facts, block, draft))?;
+        preds.iter().for_each(|&block| self.lend_slots(facts, block, draft));
         // Terminators can usually make do with what the channels leave. If not, the channels keep
         // clear of registers that are known to be enough.
         let fixed = self.fixed_cells(facts, &preds, &defined);
@@ -64,14 +64,14 @@ impl Channels {
     }
 
     /// Gives what the terminator of `block` must define in memory the slot of its channel.
-    fn lend_slots(&mut self, facts: &Facts, block: Block, draft: &mut Draft) -> Result<(), Fault> {
+    fn lend_slots(&mut self, facts: &Facts, block: Block, draft: &mut Draft) {
         for (&(_, index), arg) in self.sources.range(((block, None), 0)..=((block, None), NONE)) {
             let channel = &self.channels[index as usize];
             if !channel.is_in_memory || channel.web.is_some() || !facts.code.ends(block, arg.var) {
                 continue;
             }
             if self.is_disturbed(facts, arg.var, index) {
-                return Err((Site::Inst(facts.function.terminator(block)), Problem::TooHard));
+                self.lodgers.push(arg.var);
             }
             let channel = &mut self.channels[index as usize];
             let new = || Loc::Slot(draft.slots.add(facts, channel.class, Life::Always));
@@ -79,7 +79,6 @@ impl Channels {
                 draft.slots.adopt(arg.var, slot);
             }
         }
-        Ok(())
     }
 
     /// Whether a channel may be filled with something else while `var` is still needed.
