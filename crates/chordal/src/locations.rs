@@ -63,11 +63,13 @@ impl Locator {
             let end = end.0 + 1
                 - u32::from(departs_early[block] && end == facts.function.terminator(block));
             let start = self.watched.partition_point(|watched| watched.0 < var);
-            for (position, (sighting, order)) in stay.iter().enumerate() {
+            let is_entry = stay[0].1 < facts.live.entries.len();
+            let head = is_entry.then_some((stay[0].0.since, stay[0].0.cells));
+            for (position, (sighting, _)) in stay.iter().enumerate() {
                 let mut until = stay.get(position + 1).map_or(end, |next| next.0.since.0.min(end));
                 let (bank, cells) = (facts.var(var).bank, sighting.cells);
                 // A slot may have been written long before the variable is sighted there.
-                let is_inherited = cells == 0 || *order < facts.live.entries.len();
+                let is_inherited = cells == 0 || head == Some((sighting.since, cells));
                 if is_inherited && !wrapper.keeps_until_head(block, bank, cells) {
                     continue;
                 }
