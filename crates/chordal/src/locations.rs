@@ -57,6 +57,7 @@ impl Locator {
         self.sightings.extend(all.filter(|(sighting, _)| self.is_watched[sighting.var]));
         self.sightings.sort_unstable_by_key(|&(s, position)| (s.var, s.block, s.since, position));
 
+        draft.idle_copies.sort_unstable();
         for stay in self.sightings.chunk_by(|a, b| (a.0.var, a.0.block) == (b.0.var, b.0.block)) {
             let Sighting { var, block, .. } = stay[0].0;
             let Some(end) = last_alive(facts, var, block) else { continue };
@@ -68,8 +69,13 @@ impl Locator {
             for (position, (sighting, _)) in stay.iter().enumerate() {
                 let mut until = stay.get(position + 1).map_or(end, |next| next.0.since.0.min(end));
                 let (bank, cells) = (facts.var(var).bank, sighting.cells);
-                // A slot may have been written long before the variable is sighted there.
-                let is_inherited = cells == 0 || head == Some((sighting.since, cells));
+                // A slot may have been written long before the variable is sighted there, and so may
+                // the register of a copy that has come to nothing.
+                let is_idle = |inst: u32| draft.idle_copies.binary_search(&Inst(inst)).is_ok();
+                let is_inherited = cells == 0
+                    || head == Some((sighting.since, cells))
+                    || is_idle(sighting.since.0)
+                    || is_idle(sighting.since.0.saturating_sub(1));
                 if is_inherited && !wrapper.keeps_until_head(block, bank, cells) {
                     continue;
                 }
