@@ -1,9 +1,9 @@
 //! Minimum cuts, which is how code is placed where it runs least.
 //!
 //! Each node ends up on the source's side or the sink's, and an arc costs its capacity if it leads
-//! from the first to the second. This is the first phase of push-relabel (Goldberg and Tarjan 1988)
-//! with exact labels in every round. The graphs are pieces of control flow in program order, where a
-//! sweep from top to bottom moves nearly all the flow, so few rounds are needed.
+//! from the first to the second. The graphs are pieces of control flow, where a greedy depth-first
+//! search moves nearly all the flow. The rest is left to the first phase of push-relabel (Goldberg
+//! and Tarjan 1988), with exact labels in every round.
 
 use alloc::vec::Vec;
 
@@ -16,7 +16,10 @@ pub(crate) const INFINITE: f32 = f32::INFINITY;
 struct Node {
     excess: u64,
     to_sink: u64,
-    first_arc: u32,
+    /// The starts of two lists: the arcs out of it, and the reverses of those into it.
+    first_arcs: [u32; 2],
+    /// The first arc out of it that the greedy search has not given up on.
+    current: u32,
     /// The distance to the sink through arcs with capacity left.
     distance: u32,
 }
@@ -35,6 +38,8 @@ pub(crate) struct Cut {
     arcs: Vec<Arc>,
     /// The nodes that reach the sink, nearest first.
     queue: Vec<u32>,
+    /// The arcs from the root of the greedy search, each with the excess that stayed behind.
+    path: Vec<(u32, u64)>,
 }
 
 /// Costs are integers inside, so that the flow is exact and the rounds end.
@@ -74,11 +79,14 @@ impl Cut {
     /// It costs `cost` to have `from` on the source's side and `to` on the sink's.
     #[inline]
     pub fn arc(&mut self, from: u32, to: u32, cost: f32) {
-        for (from, to, capacity) in [(from, to, units(cost)), (to, from, 0)] {
-            let first_arc = &mut self.nodes[from as usize].first_arc;
-            let next = core::mem::replace(first_arc, self.arcs.len() as u32);
-            self.arcs.push(Arc { to, next, capacity });
-        }
+        let arc = self.arcs.len() as u32;
+        let next = core::mem::replace(&mut self.nodes[from as usize].first_arcs[0], arc);
+        self.nodes[from as usize].current = arc;
+        let back = core::mem::replace(&mut self.nodes[to as usize].first_arcs[1], arc + 1);
+        self.arcs.extend([
+            Arc { to, next, capacity: units(cost) },
+            Arc { to: from, next: back, capacity: 0 },
+        ]);
     }
 
     /// After [`solve`](Self::solve): whether `node` is on the sink's side.
@@ -89,6 +97,7 @@ impl Cut {
 
     /// Finds the cheapest cut, and of those the one with the fewest nodes on the sink's side.
     pub fn solve(&mut self) {
+        self.pour();
         let mut sweeps = 2;
         while self.label() {
             for position in (0..self.queue.len()).rev() {
@@ -104,28 +113,68 @@ impl Cut {
         }
     }
 
+    /// Sends each node's excess down the arcs, and takes back what finds no way to the sink.
+    fn pour(&mut self) {
+        let (nodes, arcs) = (self.nodes.as_mut_slice(), self.arcs.as_mut_slice());
+        // Many roots may share one long path, so the effort is bounded.
+        let mut effort = 2 * arcs.len();
+        for root in 0..nodes.len() {
+            let (mut at, mut flow) = (root, core::mem::take(&mut nodes[root].excess));
+            while flow > 0 || !self.path.is_empty() {
+                let node = &mut nodes[at];
+                flow -= node.drain(flow);
+                if flow > 0 && node.current != NONE && effort > 0 {
+                    // While an arc is on the path it is passed over, which is what ends a cycle.
+                    let arc = &arcs[node.current as usize];
+                    let amount = flow.min(arc.capacity);
+                    self.path.push((core::mem::replace(&mut node.current, arc.next), flow));
+                    (at, flow, effort) = (arc.to as usize, amount, effort - 1);
+                } else if let Some((arc, before)) = self.path.pop() {
+                    let [forth, back] = &mut arcs[arc as usize..][..2] else { unreachable!() };
+                    let sent = before.min(forth.capacity) - flow;
+                    forth.capacity -= sent;
+                    back.capacity += sent;
+                    at = back.to as usize;
+                    if flow == 0 && forth.capacity > 0 {
+                        nodes[at].current = arc;
+                    }
+                    flow = before - sent;
+                } else {
+                    break;
+                }
+            }
+            nodes[root].excess = flow;
+        }
+    }
+
     /// Measures all distances, and tells whether any excess can still reach the sink.
     fn label(&mut self) -> bool {
+        let (nodes, arcs) = (self.nodes.as_mut_slice(), self.arcs.as_slice());
         self.queue.clear();
-        for (index, node) in self.nodes.iter_mut().enumerate() {
-            node.absorb();
-            node.distance = if node.to_sink > 0 { 0 } else { NONE };
+        for (index, node) in nodes.iter_mut().enumerate() {
+            node.distance = NONE;
             if node.to_sink > 0 {
-                self.queue.push(index as u32);
+                node.excess -= node.drain(node.excess);
+                if node.to_sink > 0 {
+                    node.distance = 0;
+                    self.queue.push(index as u32);
+                }
             }
         }
         let (mut done, mut active) = (0, false);
         while let Some(&node) = self.queue.get(done) {
             done += 1;
-            let Node { first_arc: mut arc, distance, excess, .. } = self.nodes[node as usize];
+            let Node { first_arcs, distance, excess, .. } = nodes[node as usize];
             active |= excess > 0;
-            while let Some(&Arc { to, next, .. }) = self.arcs.get(arc as usize) {
-                let other = &mut self.nodes[to as usize];
-                if other.distance == NONE && self.arcs[arc as usize ^ 1].capacity > 0 {
-                    other.distance = distance + 1;
-                    self.queue.push(to);
+            for mut arc in first_arcs {
+                while let Some(&Arc { to, next, .. }) = arcs.get(arc as usize) {
+                    let other = &mut nodes[to as usize];
+                    if (other.distance == NONE) & (arcs[arc as usize ^ 1].capacity > 0) {
+                        other.distance = distance + 1;
+                        self.queue.push(to);
+                    }
+                    arc = next;
                 }
-                arc = next;
             }
         }
         active
@@ -134,32 +183,40 @@ impl Cut {
     /// Pushes a node's excess along the arcs that `admits`, given the arc and both distances.
     #[inline]
     fn discharge(&mut self, node: u32, admits: impl Fn(u32, u32, u32) -> bool) {
-        self.nodes[node as usize].absorb();
-        let Node { first_arc: mut arc, distance, mut excess, .. } = self.nodes[node as usize];
-        while excess > 0 && arc != NONE {
-            let Arc { to, next, capacity } = self.arcs[arc as usize];
-            let other = &mut self.nodes[to as usize];
-            if to != node && admits(arc, distance, other.distance) {
-                let amount = excess.min(capacity);
-                excess -= amount;
-                other.excess = other.excess.saturating_add(amount);
-                self.arcs[arc as usize].capacity -= amount;
-                self.arcs[arc as usize ^ 1].capacity += amount;
-            }
-            arc = next;
+        let (nodes, arcs) = (self.nodes.as_mut_slice(), self.arcs.as_mut_slice());
+        let Node { first_arcs, distance, mut excess, .. } = nodes[node as usize];
+        if excess == 0 {
+            return;
         }
-        self.nodes[node as usize].excess = excess;
+        excess -= nodes[node as usize].drain(excess);
+        for mut arc in first_arcs {
+            while excess > 0 && arc != NONE {
+                let Arc { to, next, capacity } = arcs[arc as usize];
+                let other = &mut nodes[to as usize];
+                if to != node && admits(arc, distance, other.distance) {
+                    let amount = excess.min(capacity);
+                    excess -= amount;
+                    other.excess = other.excess.saturating_add(amount);
+                    arcs[arc as usize].capacity -= amount;
+                    arcs[arc as usize ^ 1].capacity += amount;
+                }
+                arc = next;
+            }
+        }
+        nodes[node as usize].excess = excess;
     }
 }
 
 impl Node {
-    const NEW: Node = Node { excess: 0, to_sink: 0, first_arc: NONE, distance: NONE };
+    const NEW: Node =
+        Node { excess: 0, to_sink: 0, first_arcs: [NONE; 2], current: NONE, distance: NONE };
 
+    /// Sends as much of `flow` to the sink as fits, and returns how much that is.
     #[inline]
-    fn absorb(&mut self) {
-        let amount = self.excess.min(self.to_sink);
-        self.excess -= amount;
+    fn drain(&mut self, flow: u64) -> u64 {
+        let amount = flow.min(self.to_sink);
         self.to_sink -= if self.to_sink == u64::MAX { 0 } else { amount };
+        amount
     }
 }
 

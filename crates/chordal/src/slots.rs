@@ -162,10 +162,8 @@ fn hull(facts: &Facts, webs: &Webs, web: Var) -> (StepId, StepId) {
             }
         }
         // Its own block comes before all those that it is live into.
-        let latest =
-            facts.live.blocks_of(var).iter().max_by_key(|&&block| facts.flow.blocks[block].rank);
-        if let Some(entry) = latest.and_then(|&block| facts.live.find(code, block, var)) {
-            include(end(facts.live.entries[entry].block, facts.live.entries[entry].last));
+        if let Some(entry) = facts.live.latest(var) {
+            include(end(entry.block, entry.last));
         }
     }
     (first, last)

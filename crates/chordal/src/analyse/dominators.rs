@@ -3,7 +3,7 @@
 
 use alloc::vec::Vec;
 
-use super::Flow;
+use super::{EdgeInfo, Flow};
 use crate::ids::Span;
 use crate::util::NONE;
 
@@ -20,8 +20,8 @@ impl Flow {
         parent.clear();
         parent.resize(self.reachable, NONE);
         parent[0] = 0;
-        let mut changed = true;
-        while core::mem::take(&mut changed) {
+        loop {
+            let mut changed = false;
             for rank in 1..self.reachable {
                 // Latest first: along a chain of early exits the common dominator then climbs once.
                 let preds = self.preds(self.order[rank]).iter().rev();
@@ -37,8 +37,17 @@ impl Flow {
                 let common = common.expect("a predecessor comes earlier");
                 changed |= core::mem::replace(&mut parent[rank], common) != common;
             }
+            self.number_tree(&parent, &mut size);
+            // An edge back to a dominator changes nothing, so a reducible graph takes one sweep.
+            let is_idle = |edge: &EdgeInfo| !edge.is_back || self.dominates(edge.to, edge.from);
+            if !changed || self.edges.iter().all(is_idle) {
+                break;
+            }
         }
+        self.dominators = Buffers { parent, size };
+    }
 
+    fn number_tree(&mut self, parent: &[u32], size: &mut Vec<u32>) {
         size.clear();
         size.resize(self.reachable, 1);
         for rank in (1..self.reachable).rev() {
@@ -52,6 +61,5 @@ impl Flow {
             size[rank] = start + 1;
             self.blocks[self.order[rank]].dominated = Span { start, end: start + own };
         }
-        self.dominators = Buffers { parent, size };
     }
 }

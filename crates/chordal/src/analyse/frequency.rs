@@ -55,6 +55,9 @@ impl Flow {
     /// Sets the `frequency` of the block's edges to their probabilities.
     fn share_out(&mut self, function: &Function, block: Block, guess: impl Fn(&Self, Edge) -> f32) {
         let edges = self.succs(block);
+        if edges.len() < 2 {
+            return edges.for_each(|only| self.edges[only].frequency = 1.0);
+        }
         let given = edges.clone().all(|edge| function.successor(edge).weight.is_some());
         let mut total = 0.0;
         for edge in edges.clone() {

@@ -1,8 +1,8 @@
-//! Liveness, a variable at a time, by walking back from its uses to its definition.
+//! Liveness, by walking back from uses to definitions with a *batch* of 64 variables at a time.
 //!
 //! The result is a list of *entries*: one for each parameter of a block and each variable that is
 //! live into it. Later phases keep their facts about block boundaries in arrays indexed by entry.
-//! The work is proportional to the number of entries, with no iteration to a fixed point.
+//! A walk enters a block only with news of some variable, so the entries bound the work.
 
 use alloc::vec::Vec;
 
@@ -26,16 +26,47 @@ pub(crate) struct EntryInfo {
     pub last: OpId,
 }
 
-/// What the walk for the variable in hand knows of a block.
+const BATCH: usize = u64::BITS as usize;
+
+/// A variable that leaves its block.
+#[derive(Clone, Copy)]
+struct Global {
+    var: Var,
+    /// Its entry in the latest block that it is live into, if any.
+    latest: Entry,
+}
+
+/// What is known of a block. The masks are of the batch in hand.
 #[derive(Clone, Copy)]
 struct Mark {
-    /// The last variables found live into it and out of it.
-    live_in: Var,
-    live_out: Var,
-    /// Its number of live-ins, and later the position of the next.
+    live_in: u64,
+    live_out: u64,
+    defines: u64,
+    /// Its number of live-ins from the batches that are done.
     count: u32,
+    /// The start of its list of words.
+    word: u32,
     /// Its stretch of `Liveness::preds`.
     preds: Span,
+}
+
+/// The variables of one batch that are live into one block.
+#[derive(Clone, Copy)]
+struct Word {
+    mask: u64,
+    batch: u32,
+    rank: u32,
+    /// The block's word for a later batch.
+    next: u32,
+}
+
+/// What is kept for each visit.
+#[derive(Clone, Copy)]
+struct Link {
+    /// Another visit of the same batch.
+    next: u32,
+    /// How far its entry is from the end of its block's entries.
+    from_end: u32,
 }
 
 #[derive(Default)]
@@ -43,37 +74,39 @@ pub(crate) struct Liveness {
     /// For each block, its parameters in order and then its live-ins in ascending order.
     pub entries: Table<Entry, EntryInfo>,
     spans: Table<Block, Span>,
-    /// For each variable in turn the blocks that it is live into, first those that use it.
-    blocks: Vec<Block>,
-    /// The variables that leave their block, with their stretches of `blocks`.
-    globals: Vec<(Var, Span)>,
-    marks: Table<Block, Mark>,
-    preds: Vec<Block>,
-    /// For each variable the start of a list in `reasons`, whose items also hold the next position.
-    heads: Table<Var, u32>,
-    reasons: Vec<(Visit, u32)>,
+    /// In ascending order.
+    globals: Vec<Global>,
+    /// Each variable's position in `globals`, if it has one.
+    numbers: Table<Var, u32>,
+    /// By batch, the last first.
+    words: Vec<Word>,
+    /// For each batch, the start of its list of visits.
+    heads: Vec<u32>,
+    links: Vec<Link>,
+    /// By rank.
+    marks: Vec<Mark>,
+    /// The ranks of each block's predecessors.
+    preds: Vec<u32>,
+    /// A bit for each rank whose predecessors have yet to hear of its live-ins.
+    pending: Vec<u64>,
 }
 
 impl Liveness {
     /// Also marks the last operand in each block that its variable outlives.
     pub(super) fn compute(&mut self, flow: &Flow, code: &mut Code) {
-        self.gather_reasons(flow, code);
-        self.blocks.clear();
-        self.globals.clear();
-        self.marks.clear();
-        self.preds.clear();
-        for block in flow.blocks.ids() {
-            let start = self.preds.len();
-            self.preds.extend(flow.preds(block).iter().map(|&edge| flow.edges[edge].from));
-            let preds = Span::new(start, self.preds.len());
-            self.marks.push(Mark { live_in: Var(NONE), live_out: Var(NONE), count: 0, preds });
+        let uses = code.visits.len();
+        visit_args(flow, code);
+        self.find_globals(code);
+        self.reset_marks(flow);
+        self.words.clear();
+        for batch in (0..self.heads.len()).rev() {
+            self.walk(batch, flow, code);
         }
-        for var in code.vars.ids() {
-            if self.heads[var] != NONE {
-                self.explore(var, code);
-            }
+        self.list_entries(flow, code);
+        for (visit, link) in code.visits[..uses].iter().zip(&self.links) {
+            let entry = &mut self.entries[Entry(self.spans[visit.block].end - link.from_end)];
+            (entry.first, entry.last) = (visit.first, visit.last);
         }
-        self.group_by_block(flow, code);
     }
 
     #[inline]
@@ -87,9 +120,18 @@ impl Liveness {
     }
 
     /// The blocks that a variable is live into.
-    pub fn blocks_of(&self, var: Var) -> &[Block] {
-        let position = self.globals.binary_search_by_key(&var, |global| global.0);
-        position.map_or(&[], |position| &self.blocks[self.globals[position].1.range()])
+    pub fn blocks_of(&self, flow: &Flow, var: Var) -> impl Iterator<Item = Block> {
+        let number = self.numbers[var];
+        let (batch, bit) = (number / u64::BITS, bit(number));
+        let words = &self.words[self.words.partition_point(|word| word.batch > batch)..];
+        let own = words.iter().take_while(move |word| word.batch == batch);
+        own.filter(move |word| word.mask & bit != 0).map(|word| flow.order[word.rank as usize])
+    }
+
+    /// A variable's entry in the latest block that it is live into.
+    #[inline]
+    pub fn latest(&self, var: Var) -> Option<&EntryInfo> {
+        self.entries.get(self.globals.get(self.numbers[var] as usize)?.latest.index())
     }
 
     /// The entry of a variable that is live into `block`, or is one of its parameters.
@@ -112,99 +154,148 @@ impl Liveness {
         Some(Entry(self.spans[block].start + (params + position.ok()?) as u32))
     }
 
-    /// Lists each variable's uses outside its own block. An argument is one with no operands.
-    fn gather_reasons(&mut self, flow: &Flow, code: &Code) {
-        self.heads.reset(code.vars.len(), NONE);
-        self.reasons.clear();
-        let mut add = |visit: Visit| {
-            let next = core::mem::replace(&mut self.heads[visit.var], self.reasons.len() as u32);
-            self.reasons.push((visit, next));
-        };
-        for (edge, along) in flow.edges.ids().zip(flow.edges.iter()) {
-            for arg in code.args(edge).iter().filter(|arg| !arg.fresh) {
-                add(Visit { var: arg.var, block: along.from, first: DEAD, last: DEAD });
+    /// Numbers the variables that have visits, and lists the visits of each batch.
+    fn find_globals(&mut self, code: &mut Code) {
+        self.numbers.reset(code.vars.len(), NONE);
+        code.visits.iter().for_each(|visit| self.numbers[visit.var] = 0);
+        self.globals.clear();
+        let vars = code.vars.ids().zip(code.vars.iter_mut());
+        for (number, (var, info)) in self.numbers.iter_mut().zip(vars).filter(|it| *it.0 != NONE) {
+            *number = self.globals.len() as u32;
+            self.globals.push(Global { var, latest: Entry(NONE) });
+            info.first = info.first.min(LIVE_OUT);
+            if info.last != DEAD {
+                code.ops[info.last].next = LIVE_OUT;
             }
         }
-        // Added last, the true uses come first in each list.
-        code.visits.iter().copied().for_each(add);
+        self.heads.clear();
+        self.heads.resize(self.globals.len().div_ceil(BATCH), NONE);
+        self.links.clear();
+        self.links.extend(code.visits.iter().enumerate().map(|(position, visit)| {
+            let head = &mut self.heads[self.numbers[visit.var] as usize / BATCH];
+            Link { next: core::mem::replace(head, position as u32), from_end: 0 }
+        }));
     }
 
-    fn reasons(reasons: &[(Visit, u32)], head: u32) -> impl Iterator<Item = &Visit> {
-        let items =
-            core::iter::successors(reasons.get(head as usize), |item| reasons.get(item.1 as usize));
-        items.map(|item| &item.0)
+    fn reset_marks(&mut self, flow: &Flow) {
+        self.preds.clear();
+        self.marks.clear();
+        self.marks.extend(flow.order.iter().map(|&block| {
+            let start = self.preds.len();
+            for &edge in flow.preds(block) {
+                self.preds.push(flow.blocks[flow.edges[edge].from].rank);
+            }
+            let preds = Span::new(start, self.preds.len());
+            Mark { live_in: 0, live_out: 0, defines: 0, count: 0, word: NONE, preds }
+        }));
+        self.pending.resize(flow.order.len().div_ceil(64), 0);
     }
 
-    fn explore(&mut self, var: Var, code: &mut Code) {
-        let (marks, blocks) = (self.marks.as_mut_slice(), &mut self.blocks);
-        let (start, home) = (blocks.len(), code.vars[var].block);
-        let reasons = || Self::reasons(&self.reasons, self.heads[var]);
-        marks[home.index()].live_in = var;
-        for visit in reasons() {
-            let mark = &mut marks[visit.block.index()];
-            if visit.first == DEAD {
-                mark.live_out = var;
+    /// Adds the words of a batch.
+    fn walk(&mut self, batch: usize, flow: &Flow, code: &mut Code) {
+        let Self { globals, numbers, words, links, preds, .. } = self;
+        let (marks, pending) = (self.marks.as_mut_slice(), self.pending.as_mut_slice());
+        let rank_of = |block| flow.blocks[block].rank as usize;
+        let members = &globals[batch * BATCH..globals.len().min((batch + 1) * BATCH)];
+        let homes = members.iter().map(|global| rank_of(code.vars[global.var].block));
+        homes.clone().enumerate().for_each(|(position, home)| marks[home].defines |= 1 << position);
+
+        let (mut position, mut top) = (self.heads[batch] as usize, 0);
+        while let Some(visit) = code.visits.get(position) {
+            let (rank, bit) = (rank_of(visit.block), bit(numbers[visit.var]));
+            marks[rank].live_out |= if visit.first == DEAD { bit } else { 0 };
+            pending[rank / 64] |= u64::from(marks[rank].admit(bit)) << (rank % 64);
+            (position, top) = (links[position].next as usize, top.max(rank / 64));
+        }
+
+        // The latest block goes first, so only a back edge makes the walk come to a block again.
+        let (start, bottom) = (words.len(), rank_of(code.vars[members[0].var].block) / 64);
+        while let Some(index) = (bottom..top + 1).rfind(|&index| pending[index] != 0) {
+            let rank = index * 64 + pending[index].ilog2() as usize;
+            pending[index] ^= 1 << (rank % 64);
+            top = index;
+            let mark = &mut marks[rank];
+            if !(start..words.len()).contains(&(mark.word as usize)) {
+                let next = core::mem::replace(&mut mark.word, words.len() as u32);
+                words.push(Word { mask: 0, batch: batch as u32, rank: rank as u32, next });
             }
-            if core::mem::replace(&mut mark.live_in, var) != var {
-                blocks.push(visit.block);
+            let mask = mark.live_in;
+            for pred in preds[mark.preds.range()].iter().map(|&pred| pred as usize) {
+                marks[pred].live_out |= mask;
+                pending[pred / 64] |= u64::from(marks[pred].admit(mask)) << (pred % 64);
+                top = top.max(pred / 64);
             }
         }
-        let mut done = start;
-        while let Some(&block) = blocks.get(done) {
-            done += 1;
-            marks[block.index()].count += 1;
-            for &pred in &self.preds[marks[block.index()].preds.range()] {
-                let mark = &mut marks[pred.index()];
-                mark.live_out = var;
-                if core::mem::replace(&mut mark.live_in, var) != var {
-                    blocks.push(pred);
-                }
+
+        position = self.heads[batch] as usize;
+        while let Some(visit) = code.visits.get(position) {
+            let (mark, number) = (&marks[rank_of(visit.block)], numbers[visit.var]);
+            links[position].from_end = mark.count + (mark.live_in >> (number % 64)).count_ones();
+            if let Some(op) = code.ops.get_mut(visit.last.index()) {
+                op.next = if mark.live_out & bit(number) != 0 { LIVE_OUT } else { DEAD };
             }
+            position = links[position].next as usize;
         }
-        self.globals.push((var, Span::new(start, done)));
-        for visit in reasons().take_while(|visit| visit.first != DEAD) {
-            if marks[visit.block.index()].live_out == var {
-                code.ops[visit.last].next = LIVE_OUT;
-            }
+        for word in &mut words[start..] {
+            let mark = &mut marks[word.rank as usize];
+            (word.mask, mark.live_out) = (core::mem::take(&mut mark.live_in), 0);
+            mark.count += word.mask.count_ones();
         }
-        let info = &mut code.vars[var];
-        info.first = info.first.min(LIVE_OUT);
-        if info.last != DEAD {
-            code.ops[info.last].next = LIVE_OUT;
-        }
+        homes.for_each(|home| (marks[home].defines, marks[home].live_out) = (0, 0));
     }
 
-    fn group_by_block(&mut self, flow: &Flow, code: &Code) {
+    /// Lists all entries, the live-ins as if their blocks had no use for them.
+    fn list_entries(&mut self, flow: &Flow, code: &Code) {
+        let live_ins: usize = self.marks.iter().map(|mark| mark.count as usize).sum();
         self.spans.reset(flow.blocks.len(), Span::default());
         // Every entry is written, so old ones need no clearing.
-        self.entries.resize(self.blocks.len() + code.params.len(), EntryInfo::default());
-        let (entries, marks) = (self.entries.as_mut_slice(), self.marks.as_mut_slice());
-        let mut total = 0;
-        for &block in &flow.order {
-            let start = total;
+        self.entries.resize(live_ins + code.params.len(), EntryInfo::default());
+        let (entries, mut end) = (self.entries.as_mut_slice(), 0);
+        for (&block, mark) in flow.order.iter().zip(&self.marks) {
+            let (start, mut next) = (end, mark.word);
             for &var in code.params(block) {
                 let (first, last) = (code.vars[var].first, code.vars[var].last);
-                entries[total as usize] = EntryInfo { var, block, first, last };
-                total += 1;
+                entries[end] = EntryInfo { var, block, first, last };
+                end += 1;
             }
-            total += core::mem::replace(&mut marks[block.index()].count, total);
-            self.spans[block] = Span { start, end: total };
+            while let Some(word) = self.words.get(next as usize) {
+                let (members, mut mask) =
+                    (&mut self.globals[word.batch as usize * BATCH..], word.mask);
+                while mask != 0 {
+                    let global = &mut members[mask.trailing_zeros() as usize];
+                    global.latest = Entry::new(end);
+                    entries[end] =
+                        EntryInfo { var: global.var, block, first: LIVE_OUT, last: DEAD };
+                    (end, mask) = (end + 1, mask & (mask - 1));
+                }
+                next = word.next;
+            }
+            self.spans[block] = Span::new(start, end);
         }
-        let mut add = |entry: EntryInfo| {
-            let next = &mut marks[entry.block.index()].count;
-            entries[core::mem::replace(next, *next + 1) as usize] = entry;
-        };
-        for &(var, span) in &self.globals {
-            let mut used = 0;
-            let visits = Self::reasons(&self.reasons, self.heads[var]);
-            for &Visit { block, first, last, .. } in visits.take_while(|visit| visit.first != DEAD)
-            {
-                add(EntryInfo { var, block, first, last });
-                used += 1;
-            }
-            for &block in &self.blocks[span.range()][used..] {
-                add(EntryInfo { var, block, first: LIVE_OUT, last: DEAD });
-            }
+    }
+}
+
+impl Mark {
+    /// Makes those of `needed` that the block does not define live into it, and tells if that is news.
+    #[inline]
+    fn admit(&mut self, needed: u64) -> bool {
+        let news = needed & !self.defines & !self.live_in;
+        self.live_in |= news;
+        news != 0
+    }
+}
+
+/// A global's bit in the masks of its batch.
+#[inline]
+fn bit(number: u32) -> u64 {
+    1 << (number % u64::BITS)
+}
+
+/// Adds a visit with no operands for each argument.
+fn visit_args(flow: &Flow, code: &mut Code) {
+    for (along, span) in flow.edges.iter().zip(code.edges.iter()) {
+        for arg in code.args[span.range()].iter().filter(|arg| !arg.fresh) {
+            code.visits.push(Visit { var: arg.var, block: along.from, first: DEAD, last: DEAD });
         }
     }
 }

@@ -8,24 +8,19 @@ use alloc::vec::Vec;
 
 use super::code::{BlockCode, Name, Visit};
 use super::validate::Traits;
-use super::{Arg, Code, DEAD, Flow, Mode, Op, OpId, Spot, Step, StepId, Var, VarInfo};
+use super::{Arg, Code, DEAD, Flow, LIVE_OUT, Mode, Op, OpId, Spot, Step, StepId, Var, VarInfo};
 use crate::allocation::Form;
 use crate::error::{Fault, Problem, Site};
-use crate::function::{Constraint, EdgeKind, Function, Kind, Operand, Role};
+use crate::function::{Constraint, EdgeKind, Function, Instruction, Kind, Operand, Role};
 use crate::ids::{Block, Class, Id, Inst, Set, Span, Table, Value};
 use crate::target::Target;
-use crate::target::cells::Cells;
-use crate::util::NONE;
+use crate::target::cells::{Cells, ClassCells};
 
 #[derive(Default)]
 pub(super) struct Lowering {
-    /// For each variable, its latest visit.
-    visit: Table<Var, u32>,
     is_arg: Table<Var, bool>,
     /// The distinct sets pinned anywhere that an instruction might be run again.
     pins: Vec<Set>,
-    /// The stand-ins for the values that the current unreachable instruction uses.
-    stand_ins: Vec<(Value, Var)>,
 }
 
 struct Pass<'a> {
@@ -37,8 +32,12 @@ struct Pass<'a> {
     buffers: &'a mut Lowering,
     /// The unreserved cells of each class.
     usable: &'a [Cells],
-    /// Of the block in hand.
-    first_call: Option<StepId>,
+    classes: &'a [ClassCells],
+    /// The block in hand, to which the remaining fields belong.
+    block: Block,
+    /// Its number in the dominator tree.
+    number: u32,
+    first_op: OpId,
     is_reachable: bool,
 }
 
@@ -51,11 +50,12 @@ impl Lowering {
         traits: Traits,
         code: &mut Code,
     ) -> Result<(), Fault> {
-        self.visit.clear();
         self.pins.clear();
         code.vars.clear();
         code.steps.clear();
         code.ops.clear();
+        code.steps.reserve(function.all_insts().len());
+        code.ops.reserve(function.all_operands().len());
         code.params.clear();
         code.args.clear();
         code.visits.clear();
@@ -75,13 +75,17 @@ impl Lowering {
             code,
             buffers: self,
             usable,
-            first_call: None,
+            classes: &target.cells.classes,
+            block: Block(0),
+            number: 0,
+            first_op: OpId(0),
             is_reachable: true,
         };
         if traits.pins {
             pass.collect_pins();
         }
         flow.order.iter().try_for_each(|&block| pass.block(block))?;
+        pass.close_visits();
         pass.edges();
         Ok(())
     }
@@ -104,89 +108,98 @@ impl Pass<'_> {
     }
 
     fn block(&mut self, block: Block) -> Result<(), Fault> {
-        let function = self.function;
-        let since = function.first_inst(block);
-        self.is_reachable = self.flow.is_reachable(block);
+        let (function, flow) = (self.function, self.flow);
+        let (since, last) = (function.first_inst(block), function.terminator(block));
+        (self.block, self.number) = (block, flow.blocks[block].dominated.start);
+        (self.first_op, self.is_reachable) =
+            (OpId::new(self.code.ops.len()), flow.is_reachable(block));
         for (position, &param) in function.params(block).iter().enumerate() {
-            let only_arg = match self.flow.preds(block) {
+            let only_arg = match flow.preds(block) {
                 &[edge] => self.code.names[function.args(edge)[position]],
                 _ => None,
             };
             let class = function.class(param);
             let same = only_arg.map(|name| name.var).filter(|&var| self.can_fold(var, class));
-            let var = same.unwrap_or_else(|| self.add_var(class, block, None));
-            self.name(param, Name { var, block, since }).map_err(|p| (Site::Block(block), p))?;
+            let var = same.unwrap_or_else(|| self.add_var(class, None));
+            self.name(param, var, since).map_err(|problem| (Site::Block(block), problem))?;
         }
-        let (start, first_op) = (self.code.steps.len(), self.code.ops.len());
+        let (start, mut first_call) = (self.code.steps.len(), None);
         for inst in function.insts(block) {
-            self.inst(block, inst)?;
+            let instruction = function.instruction(inst);
+            let is_barred = self.is_barred(inst, instruction, inst == last);
+            let is_call = is_barred
+                && matches!(instruction.kind, Kind::Call | Kind::CallTwice)
+                && self.target.cells.matters(instruction.clobbers);
+            let first_op = self.code.ops.len();
+            let mut is_plain = !is_barred;
+            if matches!(instruction.kind, Kind::Copy | Kind::Undef) && self.delete(inst)? {
+                self.code.forms[inst.index()] = Form::Deleted;
+            } else {
+                is_plain &= self.operands(inst)? & (instruction.kind != Kind::Copy);
+                if let Some(cost) = instruction.remat {
+                    self.offer_recipe(OpId::new(first_op), inst, cost);
+                }
+            }
+            let ops = Span::new(first_op, self.code.ops.len());
+            if (inst == last) | is_barred | (ops.start != ops.end) {
+                let step = self.code.steps.add(Step { inst, ops, is_barred, is_call, is_plain });
+                if is_call {
+                    first_call.get_or_insert(step);
+                }
+            }
         }
         self.code.blocks[block] = BlockCode {
             steps: Span::new(start, self.code.steps.len()),
             params: Span::default(),
-            ops: Span::new(first_op, self.code.ops.len()),
-            first_call: self.first_call.take(),
-            inherits: self.flow.preds(block).len() == 1,
+            ops: Span::new(self.first_op.index(), self.code.ops.len()),
+            first_call,
+            inherits: flow.preds(block).len() == 1,
         };
-        for edge in self.flow.succs(block) {
+        for edge in flow.succs(block) {
             for &arg in function.args(edge) {
-                self.look_up(arg, block).map_err(|problem| (Site::Edge(edge), problem))?;
+                self.look_up(arg, Inst(last.0 + 1))
+                    .map_err(|problem| (Site::Edge(edge), problem))?;
             }
         }
         Ok(())
     }
 
+    /// As [`Step::is_barred`].
     #[inline]
-    fn inst(&mut self, block: Block, inst: Inst) -> Result<(), Fault> {
+    fn is_barred(&self, inst: Inst, instruction: &Instruction, is_last: bool) -> bool {
         let (function, cells) = (self.function, &self.target.cells);
-        let is_last = inst == function.terminator(block);
-        let instruction = function.instruction(inst);
-        let mut is_barred = cells.matters(instruction.clobbers);
-        let is_call = is_barred && matches!(instruction.kind, Kind::Call | Kind::CallTwice);
-        let pins = |inst| cells.matters(function.instruction(inst).pinned);
-        if self.traits.pins {
-            is_barred |= pins(inst) || !is_last && pins(Inst(inst.0 + 1));
-        }
-        if is_last {
-            is_barred |= self.flow.succs(block).any(|edge| {
-                let to = function.successor(edge);
-                matches!(to.kind, EdgeKind::Exceptional(set) if cells.matters(set))
-                    || self.traits.pins && pins(function.first_inst(to.block))
-            });
-        }
-        let start = self.code.ops.len();
-        let mut is_plain = !is_barred;
-        if matches!(instruction.kind, Kind::Copy | Kind::Undef) && self.delete(block, inst)? {
-            self.code.forms[inst.index()] = Form::Deleted;
-        } else {
-            is_plain &= self.operands(block, inst)? && instruction.kind != Kind::Copy;
-        }
-        let ops = Span::new(start, self.code.ops.len());
-        if is_last || is_barred || ops.start != ops.end {
-            let step = self.code.steps.add(Step { inst, ops, is_barred, is_call, is_plain });
-            self.first_call = self.first_call.or(is_call.then_some(step));
-        }
-        Ok(())
+        let pins = |inst| self.traits.pins && cells.matters(function.instruction(inst).pinned);
+        let bars = |edge| {
+            let to = function.successor(edge);
+            matches!(to.kind, EdgeKind::Exceptional(set) if cells.matters(set))
+                || pins(function.first_inst(to.block))
+        };
+        let is_barred_behind = || match is_last {
+            true => self.flow.succs(self.block).any(bars),
+            false => pins(Inst(inst.0 + 1)),
+        };
+        cells.matters(instruction.clobbers)
+            || (self.traits.pins | self.traits.throws) && (pins(inst) || is_barred_behind())
     }
 
     /// Gives the result of a copy or an undef its variable, if the instruction is not needed.
-    fn delete(&mut self, block: Block, inst: Inst) -> Result<bool, Fault> {
+    fn delete(&mut self, inst: Inst) -> Result<bool, Fault> {
         let operands = self.function.operands(inst);
         let class = self.function.class(operands[0].value);
         let var = match operands.get(1) {
             Some(_) if !self.is_reachable => return Ok(false),
             Some(from) => {
                 let var =
-                    self.look_up(from.value, block).map_err(|p| (Site::Operand(inst, 1), p))?;
+                    self.look_up(from.value, inst).map_err(|p| (Site::Operand(inst, 1), p))?;
                 let source = self.function.class(from.value);
                 if !self.can_fold(var, class) || !self.is_same_register(source, class) {
                     return Ok(false);
                 }
                 var
             }
-            None => self.add_undefined(class, block, Some(inst)),
+            None => self.add_undefined(class, Some(inst)),
         };
-        self.name(operands[0].value, Name { var, block, since: Inst(inst.0 + 1) })
+        self.name(operands[0].value, var, Inst(inst.0 + 1))
             .map_err(|problem| (Site::Operand(inst, 0), problem))?;
         Ok(true)
     }
@@ -214,112 +227,126 @@ impl Pass<'_> {
 
     /// Adds an instruction's operands, and tells whether they are [plain](Step::is_plain).
     #[inline]
-    fn operands(&mut self, block: Block, inst: Inst) -> Result<bool, Fault> {
+    fn operands(&mut self, inst: Inst) -> Result<bool, Fault> {
         let operands = self.function.operands(inst);
         let (start, step) = (self.code.ops.len(), StepId::new(self.code.steps.len()));
         let (mut is_plain, mut defs, mut has_ties) = (true, 0, false);
-        self.buffers.stand_ins.clear();
         for (position, operand) in operands.iter().enumerate() {
-            let mut op = self.constrain(operands, operand, step);
-            let at = |problem| (Site::Operand(inst, position), problem);
-            if operand.role.is_def() {
-                (defs, has_ties) = (defs + 1, has_ties | op.tie.is_some());
-                op.var = self.add_var(
-                    self.function.class(operand.value),
-                    block,
-                    Some(OpId::new(start + position)),
-                );
-                self.name(operand.value, Name { var: op.var, block, since: Inst(inst.0 + 1) })
-                    .map_err(at)?;
+            let Operand { value, role, constraint } = *operand;
+            let (mut mode, mut tie, mut fresh) = (Mode::Reg, None, false);
+            let (class, allowed) = if let Constraint::Class(class) = constraint {
+                (class, self.usable[class.index()])
             } else {
-                self.read(&mut op, operand.value, block, inst).map_err(at)?;
+                let mut constraint = constraint;
+                if let Constraint::Tied(to) = constraint {
+                    (tie, constraint, has_ties) =
+                        (Some(to), operands[usize::from(to)].constraint, true);
+                }
+                let (class, allowed);
+                (mode, class, allowed) = self.constrain(value, constraint);
+                is_plain &= matches!(mode, Mode::Reg | Mode::Foldable);
+                (class, allowed)
+            };
+            let id = OpId::new(self.code.ops.len());
+            let at = |problem| (Site::Operand(inst, position), problem);
+            let var;
+            if role.is_def() {
+                var = self.add_var(self.function.class(value), Some(id));
+                self.name(value, var, Inst(inst.0 + 1)).map_err(at)?;
+                defs += 1;
+                is_plain &= (role == Role::Def) & (self.code.vars[var].width == 1);
+            } else {
+                var = match self.is_reachable {
+                    true => self.look_up(value, inst).map_err(at)?,
+                    false => self.stand_in(inst, value, start),
+                };
+                let info = &self.code.vars[var];
+                is_plain &= (role == Role::Use) & (info.width == 1);
+                if info.remat.is_some() && self.is_fresh(var, mode, inst) {
+                    (fresh, is_plain) = (true, false);
+                } else {
+                    self.link(var, id);
+                }
             }
-            is_plain &= matches!(op.role, Role::Use | Role::Def)
-                & matches!(op.mode, Mode::Reg | Mode::Foldable)
-                & !op.fresh
-                & (self.code.vars[op.var].width == 1);
-            self.code.ops.push(op);
+            let bank = self.classes[class.index()].bank;
+            self.code.ops.push(Op {
+                allowed,
+                var,
+                next: DEAD,
+                step,
+                class,
+                bank,
+                tie,
+                mode,
+                role,
+                fresh,
+            });
         }
-        for (position, operand) in (0..).zip(operands).take_while(|_| has_ties) {
-            if let Constraint::Tied(source) = operand.constraint {
-                self.code.ops[OpId::new(start + usize::from(source))].tie = Some(position);
+        if has_ties {
+            for (position, operand) in (0..).zip(operands) {
+                if let Constraint::Tied(source) = operand.constraint {
+                    self.code.ops[OpId::new(start + usize::from(source))].tie = Some(position);
+                }
             }
         }
-        if let Some(cost) = self.function.instruction(inst).remat {
-            self.offer_recipe(OpId::new(start), inst, cost);
-        }
-        Ok(is_plain && defs <= 1)
+        Ok(is_plain & (defs <= 1))
     }
 
-    /// An operand with no variable yet.
+    /// The mode, class and cells of an operand of `value` that is not tied.
     #[inline]
-    fn constrain(&self, operands: &[Operand], operand: &Operand, step: StepId) -> Op {
-        let (tie, constraint) = match operand.constraint {
-            Constraint::Tied(to) => (Some(to), operands[usize::from(to)].constraint),
-            constraint => (None, constraint),
-        };
-        let own = || self.function.class(operand.value);
-        let (mode, class, allowed) = match constraint {
+    fn constrain(&self, value: Value, constraint: Constraint) -> (Mode, Class, Cells) {
+        let own = || self.function.class(value);
+        match constraint {
             Constraint::Class(class) => (Mode::Reg, class, self.usable[class.index()]),
             Constraint::Foldable(class) => (Mode::Foldable, class, self.usable[class.index()]),
             Constraint::Fixed(reg) => (Mode::Fixed, own(), self.target.cells.regs[reg]),
             Constraint::Any => (Mode::Any, own(), self.usable[own().index()]),
             Constraint::Stack | Constraint::Tied(_) => (Mode::Stack, own(), 0),
-        };
-        let (role, members) = (operand.role, &self.target.cells.classes[class]);
-        let (var, bank) = (Var(NONE), members.bank);
-        Op { allowed, var, next: DEAD, step, class, bank, tie, mode, role, fresh: false }
+        }
     }
 
-    /// Links the use that is about to be added to the variable's earlier operands in the block.
+    /// Whether a variable with a recipe is made again just for its use in `inst`.
+    fn is_fresh(&mut self, var: Var, mode: Mode, inst: Inst) -> bool {
+        self.check_recipe(var, self.function.instruction(inst).pinned);
+        // A fixed register takes a move to fill, and a cheap recipe is no dearer.
+        self.code.vars[var].is_undefined || mode == Mode::Fixed && self.is_cheap(var)
+    }
+
+    /// Links a use to the variable's earlier operands in the block.
+    ///
+    /// Until [`close_visits`](Self::close_visits), a variable's `first` and `last` are of all blocks
+    /// so far, and a visit's `last` is the variable's last operand before it.
     #[inline]
-    fn read(&mut self, op: &mut Op, value: Value, block: Block, inst: Inst) -> Result<(), Problem> {
-        let var = match self.code.names[value] {
-            _ if !self.is_reachable => self.stand_in(value, block),
-            Some(name) if name.block == block && name.since <= inst => name.var,
-            Some(name) if name.block == block => return Err(Problem::UseBeforeDef(value)),
-            _ => self.look_up(value, block)?,
-        };
-        op.var = var;
-        if self.code.vars[var].remat.is_some() {
-            self.check_recipe(var, self.function.instruction(inst).pinned);
-            // A fixed register takes a move to fill, and a cheap recipe is no dearer.
-            op.fresh =
-                self.code.vars[var].is_undefined || op.mode == Mode::Fixed && self.is_cheap(var);
-            if op.fresh {
-                return Ok(());
-            }
-        }
-        let id = OpId::new(self.code.ops.len());
+    fn link(&mut self, var: Var, id: OpId) {
         let Code { vars, ops, visits, .. } = &mut *self.code;
         let info = &mut vars[var];
-        let last = if info.block == block {
-            info.first = info.first.min(id);
-            &mut info.last
-        } else {
-            let latest = &mut self.buffers.visit[var];
-            if visits.get(*latest as usize).is_none_or(|visit| visit.block != block) {
-                *latest = visits.len() as u32;
-                visits.push(Visit { var, block, first: id, last: DEAD });
-            }
-            &mut visits[*latest as usize].last
-        };
-        if *last != DEAD {
-            ops[*last].next = id;
+        let last = core::mem::replace(&mut info.last, id);
+        info.first = info.first.min(id);
+        if last >= self.first_op && last != DEAD {
+            ops[last].next = id;
+        } else if info.block != self.block {
+            visits.push(Visit { var, block: self.block, first: id, last });
         }
-        *last = id;
-        Ok(())
+    }
+
+    /// Hands each visit its own last operand, and each variable those of its own block.
+    fn close_visits(&mut self) {
+        for visit in self.code.visits.iter_mut().rev() {
+            let info = &mut self.code.vars[visit.var];
+            core::mem::swap(&mut visit.last, &mut info.last);
+            info.first = if info.first == visit.first { LIVE_OUT } else { info.first };
+        }
     }
 
     /// Nothing flows into an unreachable block, so what it uses is as good as undefined.
+    /// The instruction's operands so far start at `start`.
     #[cold]
-    fn stand_in(&mut self, value: Value, block: Block) -> Var {
-        if let Some(&(_, var)) = self.buffers.stand_ins.iter().find(|pair| pair.0 == value) {
-            return var;
-        }
-        let var = self.add_undefined(self.function.class(value), block, None);
-        self.buffers.stand_ins.push((value, var));
-        var
+    fn stand_in(&mut self, inst: Inst, value: Value, start: usize) -> Var {
+        let mut earlier =
+            self.function.operands(inst).iter().zip(&self.code.ops.as_slice()[start..]);
+        let same = earlier.find(|(operand, _)| operand.value == value && !operand.role.is_def());
+        same.map(|(_, op)| op.var)
+            .unwrap_or_else(|| self.add_undefined(self.function.class(value), None))
     }
 
     /// Accepts a recipe if it can be run into any register, at any point where edge code goes.
@@ -357,17 +384,16 @@ impl Pass<'_> {
     }
 
     #[inline(always)]
-    fn add_var(&mut self, class: Class, block: Block, def: Option<OpId>) -> Var {
-        let cells = &self.target.cells.classes[class];
+    fn add_var(&mut self, class: Class, def: Option<OpId>) -> Var {
+        let cells = &self.classes[class.index()];
         self.code.room[cells.bank] |= self.usable[class.index()];
-        self.buffers.visit.push(NONE);
         self.code.vars.add(VarInfo {
             class,
             bank: cells.bank,
             width: cells.width as u8,
             remat: None,
             is_undefined: false,
-            block,
+            block: self.block,
             def,
             recipe: None,
             first: DEAD,
@@ -375,22 +401,29 @@ impl Pass<'_> {
         })
     }
 
-    fn add_undefined(&mut self, class: Class, block: Block, recipe: Option<Inst>) -> Var {
-        let var = self.add_var(class, block, None);
+    fn add_undefined(&mut self, class: Class, recipe: Option<Inst>) -> Var {
+        let var = self.add_var(class, None);
         let info = &mut self.code.vars[var];
         (info.remat, info.recipe, info.is_undefined) = (Some(0), recipe, true);
         var
     }
 
     #[inline]
-    fn name(&mut self, value: Value, name: Name) -> Result<(), Problem> {
+    fn name(&mut self, value: Value, var: Var, since: Inst) -> Result<(), Problem> {
+        let name = Name { var, block: self.block, since };
         self.code.names[value].replace(name).map_or(Ok(()), |_| Err(Problem::DefinedTwice(value)))
     }
 
+    /// The variable of a value that is needed at the start of `inst`.
     #[inline]
-    fn look_up(&self, value: Value, block: Block) -> Result<Var, Problem> {
+    fn look_up(&self, value: Value, inst: Inst) -> Result<Var, Problem> {
+        let exists = |name: Name| {
+            let Span { start, end } = self.flow.blocks[name.block].dominated;
+            (start..end).contains(&self.number)
+                && (name.since.0 != inst.0 + 1 || name.block != self.block)
+        };
         match self.code.names[value] {
-            Some(name) if self.flow.dominates(name.block, block) => Ok(name.var),
+            Some(name) if exists(name) => Ok(name.var),
             _ => Err(Problem::UseBeforeDef(value)),
         }
     }
@@ -412,8 +445,7 @@ impl Pass<'_> {
             let is_needed = |pass: &Self, param| {
                 let var = var_of(pass.code, param);
                 let info = &pass.code.vars[var];
-                let visited = pass.buffers.visit[var] != NONE;
-                info.block == block && (info.last != DEAD || visited || pass.buffers.is_arg[var])
+                info.block == block && (info.first != DEAD || pass.buffers.is_arg[var])
             };
             let start = self.code.params.len();
             for &param in function.params(block) {

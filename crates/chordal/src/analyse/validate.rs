@@ -4,7 +4,7 @@
 //! definitions dominate uses, and assignment that each instruction's constraints can be met.
 
 use crate::error::{Fault, Problem, Site};
-use crate::function::{Constraint, EdgeKind, Function, Kind, Operand, Role, Saves};
+use crate::function::{Constraint, EdgeKind, Function, Instruction, Kind, Operand, Role, Saves};
 use crate::ids::{Block, Class, Edge, Id, Inst, Reg, Set, Value};
 use crate::target::Target;
 
@@ -15,6 +15,8 @@ pub(super) struct Traits {
     pub uneven_banks: u64,
     /// Some instruction pins registers.
     pub pins: bool,
+    /// Some edge is exceptional.
+    pub throws: bool,
     pub returns_twice: bool,
 }
 
@@ -30,9 +32,19 @@ pub(super) fn structure(target: &Target, function: &Function) -> Result<Traits, 
     for block in function.blocks() {
         validator.block(block).map_err(|problem| (Site::Block(block), problem))?;
     }
+    let mut unusual = validator.next_unusual(0);
     for block in function.blocks() {
         for inst in function.insts(block) {
-            validator.inst(block, inst)?;
+            let range = function.operand_range(inst);
+            while unusual < range.end {
+                let position = unusual - range.start;
+                let checked = validator.operand(function.operands(inst), position);
+                checked.map_err(|problem| (Site::Operand(inst, position), problem))?;
+                unusual = validator.next_unusual(unusual + 1);
+            }
+            if *function.instruction(inst) != Instruction::default() {
+                validator.shape(block, inst).map_err(|problem| (Site::Inst(inst), problem))?;
+            }
         }
         for edge in function.edges(block) {
             validator.edge(edge).map_err(|problem| (Site::Edge(edge), problem))?;
@@ -136,6 +148,7 @@ impl Validator<'_> {
         frequency(to.weight)?;
         if let EdgeKind::Exceptional(clobbers) = to.kind {
             self.set(clobbers)?;
+            self.traits.throws = true;
         }
         let (args, params) = (self.function.args(edge), self.function.params(to.block));
         if args.len() != params.len() {
@@ -152,21 +165,18 @@ impl Validator<'_> {
         Ok(())
     }
 
+    /// The first of all operands from `start` on that asks for anything but its value's own class.
     #[inline]
-    fn inst(&mut self, block: Block, inst: Inst) -> Result<(), Fault> {
-        let operands = self.function.operands(inst);
-        for (position, operand) in operands.iter().enumerate() {
-            self.operand(operands, position, operand)
-                .map_err(|problem| (Site::Operand(inst, position), problem))?;
-        }
-        if *self.function.instruction(inst) == Default::default() {
-            return Ok(());
-        }
-        self.shape(block, inst, operands).map_err(|problem| (Site::Inst(inst), problem))
+    fn next_unusual(&self, start: usize) -> usize {
+        let is_usual = |operand: &&Operand| {
+            self.value(operand.value).is_ok_and(|own| operand.constraint == Constraint::Class(own))
+        };
+        start + self.function.all_operands()[start..].iter().take_while(is_usual).count()
     }
 
     #[inline]
-    fn operand(&self, all: &[Operand], position: usize, operand: &Operand) -> Result<(), Problem> {
+    fn operand(&self, all: &[Operand], position: usize) -> Result<(), Problem> {
+        let operand = &all[position];
         let class = self.value(operand.value)?;
         let cells = &self.target.cells;
         match operand.constraint {
@@ -212,8 +222,9 @@ impl Validator<'_> {
         Ok(())
     }
 
-    fn shape(&mut self, block: Block, inst: Inst, operands: &[Operand]) -> Result<(), Problem> {
-        let instruction = self.function.instruction(inst);
+    fn shape(&mut self, block: Block, inst: Inst) -> Result<(), Problem> {
+        let (instruction, operands) =
+            (self.function.instruction(inst), self.function.operands(inst));
         self.set(instruction.clobbers)?;
         self.set(instruction.pinned)?;
         self.traits.pins |= instruction.pinned != Set::EMPTY;
