@@ -70,6 +70,7 @@ struct Inst {
   uint8_t Remat = NotOffered;
   uint8_t Commutes = NotOffered;
   uint8_t Untied = NotOffered;
+  bool NeedsFrame = false;
 };
 
 enum class EdgeKind : uint8_t { Splittable, Unsplittable, Exceptional };
@@ -89,10 +90,13 @@ struct Block {
   float Frequency;
 };
 
+enum class Saves : uint8_t { OnEntry, Wrapped, WrappedWithFrame };
+
 struct Input {
   Text Name;
   SetId Reserved;
   SetId CalleeSaved;
+  Saves Saving;
   Slice<ClassId> Classes;
   Slice<Block> Blocks;
   Slice<ValueId> Params;
@@ -123,7 +127,7 @@ struct Point {
 
 struct Edit {
   Point At;
-  enum : uint16_t { Move, Spill, Reload, Remat } Action;
+  enum : uint16_t { Move, Spill, Reload, Remat, Save, Restore, OpenFrame, CloseFrame } Action;
   ClassId Class;
   /// A register, a slot or, for `Remat`, an instruction.
   uint32_t From;
@@ -153,6 +157,7 @@ struct Output {
   Slice<Form> Forms;
   Slice<Edit> Edits;
   Slice<SlotShape> Slots;
+  Slice<RegId> FrameSaves;
   Slice<LiveIn> LiveIns;
   Slice<Location> Locations;
 };

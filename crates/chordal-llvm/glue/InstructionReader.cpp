@@ -29,7 +29,7 @@ InstructionReader::InstructionReader(MachineFunction &MF, RegisterFile &File, Fo
                                      Translation &T)
     : MF(MF), MRI(MF.getRegInfo()), TII(*MF.getSubtarget().getInstrInfo()),
       TRI(*MF.getSubtarget().getRegisterInfo()), File(File), Table(Table), T(T),
-      Holders(File.numRegs()) {}
+      FrameFamily(File[TRI.getFrameRegister(MF)].Family), Holders(File.numRegs()) {}
 
 void InstructionReader::refuse(const Twine &Feature) {
   if (T.Unsupported.empty())
@@ -53,6 +53,8 @@ SetId InstructionReader::liveIns(const MachineBasicBlock &MBB) {
 
 void InstructionReader::enter(const MachineBasicBlock &MBB) {
   Current = &MBB;
+  Calling = Sequence::Outside;
+  HasPosition = false;
   for (const auto &In : MBB.liveins())
     if (isAllocatable(In.PhysReg))
       noteWrite({File[In.PhysReg].Cover});
@@ -75,6 +77,7 @@ InstructionReader::Iterator InstructionReader::read(MachineInstr &MI) {
       break;
     return erase(MI);
   case TargetOpcode::INLINEASM:
+    NeedsFrame = MI.isStackAligningInlineAsm();
     copyTiedInputs(MI);
     break;
   case TargetOpcode::STATEPOINT:
@@ -93,11 +96,28 @@ InstructionReader::Iterator InstructionReader::read(MachineInstr &MI) {
     if (MI.getOpcode() == Table.lowPartWriter() && readLowPartWriter(MI))
       return ++Here;
   }
-  gather(MI);
+  bool IsLandmark = false;
+  if (TII.isFrameInstr(MI))
+    IsLandmark = followCallSequence(MI);
+  else
+    gather(MI);
   // An instruction that touches no allocatable register is none of the library's business.
-  if (!Operands.empty() || !Writes.empty() || Mask)
+  if (!Operands.empty() || !Writes.empty() || Mask ||
+      (T.Saving == Saves::WrappedWithFrame && (NeedsFrame || IsLandmark)))
     addOrdinary(MI);
+  NeedsFrame = false;
   return ++Here;
+}
+
+/// A call has the frame up throughout its library block, which covers the rest of its sequence.
+/// Returns whether `MI` must be shown to the library, so that code for the block's head precedes
+/// it.
+bool InstructionReader::followCallSequence(const MachineInstr &MI) {
+  bool Starts = TII.isFrameSetup(MI);
+  // What fetches the address of a thread's variable is a call in all but name.
+  NeedsFrame = !Starts && (Calling == Sequence::Arguments || Calling == Sequence::Outside);
+  Calling = Starts ? Sequence::Arguments : Sequence::Outside;
+  return Starts && !HasPosition;
 }
 
 void InstructionReader::readLeavingCall(MachineInstr &MI) {
@@ -108,14 +128,20 @@ void InstructionReader::readLeavingCall(MachineInstr &MI) {
   gather(MI);
   IsSimple = false;
   addOrdinary(MI);
+  HasPosition = false;
+  if (Calling != Sequence::Outside)
+    Calling = Sequence::Cut;
 }
 
 void InstructionReader::addOrdinary(MachineInstr &MI) {
   Inst I;
   Origin O{Origin::Ordinary, 0, 0, &MI};
   // Machine code does not say which call it is that returns twice.
-  if (MI.getDesc().isCall())
+  if (MI.getDesc().isCall()) {
     I.What = MF.exposesReturnsTwice() ? Kind::CallTwice : Kind::Call;
+    if (Calling == Sequence::Arguments)
+      Calling = Sequence::Called;
+  }
   if (IsSimple && !offerRemat(MI, I))
     offerForms(MI, I, O);
   addGathered(I, O);
@@ -132,8 +158,11 @@ void InstructionReader::readTerminators(MachineBasicBlock &MBB) {
       I.What = Kind::Return;
   }
   // The one branch that destroys registers as a call does is that of `__builtin_setjmp`.
-  if (Mask && !MBB.succ_empty())
+  if (Mask && !MBB.succ_empty()) {
     I.What = Kind::CallTwice;
+    T.Saving = Saves::OnEntry;
+  }
+  NeedsFrame |= Calling != Sequence::Outside;
   for (const MachineBasicBlock *Successor : MBB.successors())
     if (!Successor->isEHPad() && !Successor->isInlineAsmBrIndirectTarget())
       for (const auto &In : Successor->liveins())
@@ -149,6 +178,12 @@ void InstructionReader::gather(MachineInstr &MI) {
         gatherVirtual(MI, MO);
       else if (isAllocatable(MO.getReg()))
         gatherPhysical(MI, MO);
+      else if (File[MO.getReg()].IsStackPointer)
+        NeedsFrame |= Calling == Sequence::Outside && !MI.getDesc().isReturn();
+      else
+        NeedsFrame |= FrameFamily != NoId && File[MO.getReg()].Family == FrameFamily;
+    } else if (MO.isFI()) {
+      NeedsFrame = true;
     } else if (MO.isRegMask()) {
       Mask = MO.getRegMask();
       // Without this, the prologue would not save what only a callee destroys.
@@ -331,6 +366,8 @@ void InstructionReader::add(Inst I, Origin O, ArrayRef<Operand> New,
 void InstructionReader::addGathered(Inst I, Origin O) {
   if (!Writes.empty() || Mask)
     defineWrites(I);
+  I.NeedsFrame = std::exchange(NeedsFrame, false) || (O.MI && Calling == Sequence::Cut);
+  HasPosition |= O.MI != nullptr;
   if (O.MI || O.MBB)
     for (; NumPlacedDebug < T.Debug.size(); ++NumPlacedDebug)
       T.Debug[NumPlacedDebug].Next = T.Insts.size();

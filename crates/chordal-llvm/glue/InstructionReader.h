@@ -82,6 +82,7 @@ private:
   bool isAllocatable(llvm::MCRegister Reg) const { return File[Reg].Cover && !MRI.isReserved(Reg); }
   Iterator erase(llvm::MachineInstr &MI);
   void addOrdinary(llvm::MachineInstr &MI);
+  bool followCallSequence(const llvm::MachineInstr &MI);
   void gather(llvm::MachineInstr &MI);
   void gatherVirtual(llvm::MachineInstr &MI, llvm::MachineOperand &MO);
   void gatherPhysical(const llvm::MachineInstr &MI, llvm::MachineOperand &MO);
@@ -116,8 +117,15 @@ private:
   RegisterFile &File;
   FormTable &Table;
   Translation &T;
+  /// That of the frame pointer, if there is one.
+  RegId FrameFamily;
 
   const llvm::MachineBasicBlock *Current = nullptr;
+  /// Where the reader is between the two instructions that make room for a call's arguments and
+  /// give it back. `Cut` is past the end of the library block that has the call.
+  enum class Sequence : uint8_t { Outside, Arguments, Called, Cut } Calling = Sequence::Outside;
+  /// Whether the library block has an instruction with a position in the machine code yet.
+  bool HasPosition = false;
   /// By family.
   llvm::SmallVector<Held, 0> Holders;
   /// How many of `T.Debug` know their next instruction.
@@ -131,6 +139,7 @@ private:
   const uint32_t *Mask = nullptr;
   /// Its virtual registers are all whole and defined.
   bool IsSimple = true;
+  bool NeedsFrame = false;
 };
 
 } // namespace chordal

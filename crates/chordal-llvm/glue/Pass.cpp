@@ -2,6 +2,7 @@
 
 #include "Pass.h"
 #include "Translation.h"
+#include "X86.h"
 #include "llvm/CodeGen/MachineBlockFrequencyInfo.h"
 #include "llvm/CodeGen/MachineBranchProbabilityInfo.h"
 #include "llvm/CodeGen/MachineDominators.h"
@@ -64,7 +65,9 @@ class AllocationPass : public MachineFunctionPass {
 public:
   static char ID;
 
-  explicit AllocationPass(bool Optimize = true) : MachineFunctionPass(ID), Optimize(Optimize) {}
+  explicit AllocationPass(bool Optimize = true,
+                          std::shared_ptr<WrappedFrames> Frames = std::make_shared<WrappedFrames>())
+      : MachineFunctionPass(ID), Optimize(Optimize), Frames(std::move(Frames)) {}
 
   StringRef getPassName() const override { return "chordal register allocator"; }
 
@@ -123,7 +126,8 @@ private:
   void allocate(MachineFunction &MF) {
     Analyses Known = analyses();
     Forms.enter(MF);
-    translate(MF, *File, Forms, Known, T);
+    bool MayWrap = Frames->ArePossible && !MF.getFunction().hasOptNone();
+    translate(MF, *File, Forms, Known, MayWrap ? x86::permittedSaves(MF) : Saves::OnEntry, T);
     Forms.leave();
     if (!T.Unsupported.empty())
       return fail(MF, Known, nullptr, "no support for " + T.Unsupported);
@@ -131,21 +135,28 @@ private:
     std::vector<Text> Mnemonics;
     if (!DumpDirectory.empty())
       Mnemonics = mnemonics(MF, T);
-    Input Function{slice(MF.getName()), File->reserved(), File->calleeSaved(), slice(T.Classes),
-                   slice(T.Blocks),     slice(T.Params),  slice(T.Insts),      slice(T.Operands),
-                   slice(T.Edges),      slice(T.Args),    slice(T.Watched),    slice(Mnemonics)};
+    Input Function{slice(MF.getName()), File->reserved(), File->calleeSaved(), T.Saving,
+                   slice(T.Classes),    slice(T.Blocks),  slice(T.Params),     slice(T.Insts),
+                   slice(T.Operands),   slice(T.Edges),   slice(T.Args),       slice(T.Watched),
+                   slice(Mnemonics)};
     Output Allocation;
     Failure Why;
     if (!chordal_allocate(Library.get(), &Function, &Allocation, &Why))
       return fail(MF, Known, Why.At == NoIndex ? nullptr : T.Origins[Why.At].MI, str(Why.Message));
 
-    if (const MachineInstr *Refused = rewrite(MF, *File, Known, T, Allocation))
-      fail(MF, Known, Refused,
-           "internal error: LLVM refused another form of " +
-               MF.getSubtarget().getInstrInfo()->getName(Refused->getOpcode()));
+    WrappedFrame Frame;
+    if (const MachineInstr *Refused = rewrite(MF, *File, Known, T, Allocation, Frame))
+      return fail(MF, Known, Refused,
+                  "internal error: LLVM refused another form of " +
+                      MF.getSubtarget().getInstrInfo()->getName(Refused->getOpcode()));
+    if (Frame.isWrapped()) {
+      Frame.keepCallersValues(MF);
+      Frames->Functions[&MF] = std::move(Frame);
+    }
   }
 
   bool Optimize;
+  std::shared_ptr<WrappedFrames> Frames;
   std::unique_ptr<Engine, void (*)(Engine *)> Library{nullptr, chordal_engine_free};
   std::optional<RegisterFile> File;
   FormTable Forms;
@@ -157,6 +168,8 @@ RegisterPass<AllocationPass> Registration("chordal", "chordal register allocator
 
 } // namespace
 
-Pass *createAllocationPass(bool Optimize) { return new AllocationPass(Optimize); }
+Pass *createAllocationPass(bool Optimize, std::shared_ptr<WrappedFrames> Frames) {
+  return new AllocationPass(Optimize, std::move(Frames));
+}
 
 } // namespace chordal

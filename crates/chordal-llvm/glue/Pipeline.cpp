@@ -3,6 +3,7 @@
 // LLVM offers no way to remove most of those. So while a pipeline is built, its pass manager is
 // swapped for a filter. This is the only file that reaches a private member of LLVM's.
 
+#include "Frame.h"
 #include "Pass.h"
 #include "X86.h"
 #include "llvm-c/Core.h"
@@ -11,6 +12,7 @@
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/Module.h"
 #include "llvm/PassInfo.h"
+#include "llvm/Support/CommandLine.h"
 #include "llvm/Target/RegisterTargetPassConfigCallback.h"
 
 using namespace llvm;
@@ -25,6 +27,9 @@ template <PassManagerBase *TargetPassConfig::*Member> struct PassManagerAccess {
 template struct PassManagerAccess<&TargetPassConfig::PM>;
 
 namespace {
+
+cl::opt<bool> ShrinkWrap("chordal-shrink-wrap", cl::init(true),
+                         cl::desc("Save registers and set up frames only on paths that need them"));
 
 bool startsAllocation(StringRef Name) {
   return Name == "livevars" || Name == "phi-node-elimination";
@@ -51,6 +56,12 @@ bool isReplaced(StringRef Name) {
       "machineverifier", "machineinstr-printer", "mir-debugify", "mir-check-debugify",
       "mir-strip-debug"};
   return is_contained(Names, Name) || x86::isAllocationPass(Name);
+}
+
+/// Whether a pass moves code to another function or section, with unwind info of its own.
+bool scattersCode(StringRef Name) {
+  return Name == "machine-outliner" || Name == "machine-function-splitter" ||
+         Name == "bbsections-prepare";
 }
 
 /// Reports an error once there is a module to report it on. A fatal error would look like a crash.
@@ -81,6 +92,11 @@ public:
     Config = &NewConfig;
     Real = std::exchange(passManagerOf(NewConfig), this);
     Now = Before;
+    Wraps = ShrinkWrap && NewConfig.getOptLevel() != CodeGenOptLevel::None &&
+            x86::canWrap(NewConfig.getTM<TargetMachine>().getTargetTriple()) &&
+            !TargetPassConfig::hasLimitedCodeGenPipeline();
+    IsScattered = false;
+    Frames = std::make_shared<WrappedFrames>();
   }
 
   void add(Pass *P) override {
@@ -92,17 +108,33 @@ public:
       Now = After;
 
     if (Now != Replacing && !isRedundant(Name))
-      return Real->add(P);
+      return Wraps ? addWrapping(P, Name) : Real->add(P);
     if (!isReplaced(Name) && !isRedundant(Name))
       Real->add(new Refusal("no support for the pass '" + Name + "' during register allocation"));
     delete P;
   }
 
 private:
+  void addWrapping(Pass *P, StringRef Name) {
+    IsScattered |= scattersCode(Name);
+    if (Name == "shrink-wrap") {
+      delete P;
+    } else if (Name == "prologepilog") {
+      Real->add(createFramePreparationPass(Frames));
+      Real->add(P);
+      Real->add(createFramePlacementPass(Frames));
+    } else if (Name == "cfi-instr-inserter" && !IsScattered) {
+      Real->add(createUnwindPass(Frames, P));
+      Frames->ArePossible = true;
+    } else {
+      Real->add(P);
+    }
+  }
+
   void addReplacement() {
     if (!Config->getOptimizeRegAlloc())
       Real->add(Pass::createPass(&ProcessImplicitDefsID));
-    Real->add(createAllocationPass(Config->getOptLevel() != CodeGenOptLevel::None));
+    Real->add(createAllocationPass(Config->getOptLevel() != CodeGenOptLevel::None, Frames));
     Config->printAndVerify("After chordal register allocator");
     Now = Replacing;
   }
@@ -110,6 +142,9 @@ private:
   TargetPassConfig *Config = nullptr;
   PassManagerBase *Real = nullptr;
   enum { Before, Replacing, After } Now = Before;
+  bool Wraps = false;
+  bool IsScattered = false;
+  std::shared_ptr<WrappedFrames> Frames;
 };
 
 void takeOver(TargetMachine &Machine, PassManagerBase &Manager, TargetPassConfig *Config) {

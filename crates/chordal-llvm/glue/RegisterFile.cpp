@@ -1,4 +1,5 @@
 #include "RegisterFile.h"
+#include "Frame.h"
 #include "X86.h"
 #include "llvm/ADT/SmallString.h"
 #include "llvm/CodeGen/MachineRegisterInfo.h"
@@ -13,6 +14,8 @@ RegisterFile::RegisterFile(Engine &Library, const MachineFunction &MF)
   findClasses(MF);
   describeRegisters();
   describeClasses(MF);
+  for (MCPhysReg Reg : TRI->subregs_inclusive(stackPointer(MF)))
+    Physicals[Reg].IsStackPointer = true;
 }
 
 /// Many of LLVM's classes differ only in registers that never hold values. They become one.

@@ -28,6 +28,8 @@ public:
     bool HasNarrowerClasses = false;
     /// For a register that a later pass maps onto a stack, a bit of its own.
     uint8_t StackBit = 0;
+    /// It is the stack pointer or a part of it.
+    bool IsStackPointer = false;
   };
 
   struct Class {

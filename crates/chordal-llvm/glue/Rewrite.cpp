@@ -14,16 +14,21 @@ using namespace llvm;
 namespace chordal {
 namespace {
 
+constexpr int NoSlot = INT_MIN;
+
 using Position = std::pair<MachineBasicBlock *, MachineBasicBlock::iterator>;
 
 class Rewriter {
 public:
   Rewriter(MachineFunction &MF, const RegisterFile &File, const Analyses &Known, Translation &T,
-           const Output &Allocation)
+           const Output &Allocation, WrappedFrame &Frame)
       : MF(MF), TII(*MF.getSubtarget().getInstrInfo()), TRI(*MF.getSubtarget().getRegisterInfo()),
-        File(File), Known(Known), T(T), Allocation(Allocation) {}
+        File(File), Known(Known), T(T), Allocation(Allocation), Frame(Frame) {}
 
   MachineInstr *run() {
+    Slots.assign(Allocation.Slots.Size, NoSlot);
+    if (T.Saving != Saves::OnEntry)
+      describeSaves();
     createSlots();
     // LLVM finds a branch's jump table through virtual registers, so this comes first.
     splitEdges();
@@ -42,13 +47,31 @@ public:
   }
 
 private:
+  void describeSaves() {
+    for (const Edit &E : Allocation.Edits) {
+      Frame.Moves |= E.Action == Edit::OpenFrame;
+      if (E.Action != Edit::Save || Slots[E.To] != NoSlot)
+        continue;
+      // Until the prologue is known, the offset serves only to give the alignment.
+      SlotShape Shape = Allocation.Slots[E.To];
+      Slots[E.To] =
+          MF.getFrameInfo().CreateFixedSpillStackObject(Shape.Size, -int64_t(Shape.Align));
+      Frame.Own.push_back({MCPhysReg(File.reg(E.From).id()), Slots[E.To]});
+    }
+    if (Frame.Moves)
+      for (RegId Reg : Allocation.FrameSaves)
+        Frame.Pushed.push_back(File.reg(Reg).id());
+  }
+
   void createSlots() {
     Align Natural = MF.getSubtarget().getFrameLowering()->getStackAlign();
-    for (SlotShape Shape : Allocation.Slots) {
+    for (auto [Slot, Shape] : zip(Slots, Allocation.Slots)) {
+      if (Slot != NoSlot)
+        continue;
       Align Wanted(Shape.Align);
       if (Wanted > Natural && !TRI.canRealignStack(MF))
         Wanted = Natural;
-      Slots.push_back(MF.getFrameInfo().CreateSpillStackObject(Shape.Size, Wanted));
+      Slot = MF.getFrameInfo().CreateSpillStackObject(Shape.Size, Wanted);
     }
   }
 
@@ -192,9 +215,17 @@ private:
         InsertEdits({MBB, MBB->begin()});
       } else {
         MachineInstr &Call = *T.Origins[T.BlockOrigins[T.Edges[Next->At.Index].To].Call].MI;
-        InsertEdits({Call.getParent(), std::next(Call.getIterator())});
+        InsertEdits(after(Call));
       }
     }
+  }
+
+  /// The frame cannot be taken down until a call's arguments are popped.
+  Position after(MachineInstr &Call) const {
+    MachineBasicBlock *MBB = Call.getParent();
+    MachineBasicBlock::iterator Here = Call, Next = next_nodbg(Here, MBB->end());
+    bool Pops = Next != MBB->end() && Next->getOpcode() == TII.getCallFrameDestroyOpcode();
+    return {MBB, std::next(Pops ? Next : Here)};
   }
 
   MachineInstrBuilder build(Position Where, unsigned Opcode, MCRegister Result) const {
@@ -222,10 +253,12 @@ private:
       build(Where, TargetOpcode::COPY, File.reg(E.To)).addReg(File.reg(E.From));
       break;
     case Edit::Spill:
+    case Edit::Save:
       TII.storeRegToStackSlot(*MBB, Before, File.reg(E.From), /*isKill=*/false, Slots[E.To],
                               File.regClass(E.Class).Source, Register());
       break;
     case Edit::Reload:
+    case Edit::Restore:
       TII.loadRegFromStackSlot(*MBB, Before, File.reg(E.To), Slots[E.From],
                                File.regClass(E.Class).Source, Register());
       break;
@@ -234,6 +267,12 @@ private:
         TII.reMaterialize(*MBB, Before, File.reg(E.To), 0, *Original);
       else
         build(Where, TargetOpcode::IMPLICIT_DEF, File.reg(E.To));
+      break;
+    case Edit::OpenFrame:
+      Frame.insertMarker(*MBB, Before, Marker::Open);
+      break;
+    case Edit::CloseFrame:
+      Frame.insertMarker(*MBB, Before, Marker::Close);
       break;
     }
   }
@@ -245,6 +284,7 @@ private:
   const Analyses &Known;
   Translation &T;
   const Output &Allocation;
+  WrappedFrame &Frame;
 
   /// The frame index of each slot.
   SmallVector<int, 32> Slots;
@@ -258,8 +298,8 @@ private:
 } // namespace
 
 MachineInstr *rewrite(MachineFunction &MF, const RegisterFile &File, const Analyses &Known,
-                      Translation &T, const Output &Allocation) {
-  return Rewriter(MF, File, Known, T, Allocation).run();
+                      Translation &T, const Output &Allocation, WrappedFrame &Frame) {
+  return Rewriter(MF, File, Known, T, Allocation, Frame).run();
 }
 
 } // namespace chordal

@@ -3,6 +3,7 @@
 #include "InstructionReader.h"
 #include "llvm/CodeGen/MachineBlockFrequencyInfo.h"
 #include "llvm/CodeGen/MachineBranchProbabilityInfo.h"
+#include "llvm/CodeGen/TargetFrameLowering.h"
 #include <optional>
 
 using namespace llvm;
@@ -10,32 +11,9 @@ using namespace llvm;
 namespace chordal {
 namespace {
 
-/// The call or `asm goto` by which control may leave `MBB` before its end, if any.
-MachineInstr *leavingCall(MachineBasicBlock &MBB) {
-  bool Throws = false, Jumps = false;
-  for (const MachineBasicBlock *Successor : MBB.successors()) {
-    Throws |= Successor->isEHPad();
-    Jumps |= Successor->isInlineAsmBrIndirectTarget();
-  }
-  if (!Throws && !Jumps)
-    return nullptr;
-  bool IsInTryRange = false;
-  for (MachineInstr &MI : reverse(MBB)) {
-    IsInTryRange |= Throws && MI.isEHLabel();
-    if (MI.getOpcode() == TargetOpcode::INLINEASM_BR ||
-        (IsInTryRange && (MI.isCall() || MI.isInlineAsm())))
-      return &MI;
-  }
-  return nullptr;
-}
-
 bool names(const MachineInstr &MI, const MachineBasicBlock *Target) {
   return any_of(MI.operands(),
                 [&](const MachineOperand &MO) { return MO.isMBB() && MO.getMBB() == Target; });
-}
-
-bool leavesAtCall(const MachineInstr &Call, const MachineBasicBlock *Successor) {
-  return Successor->isEHPad() || names(Call, Successor);
 }
 
 /// An `asm goto` may name the block that it also falls into.
@@ -223,7 +201,41 @@ private:
   std::vector<MachineInstr *> Phis;
 };
 
+/// A frame that a slot may yet cause to be realigned cannot move.
+void limitSaves(const MachineFunction &MF, const RegisterFile &File, Translation &T) {
+  const TargetRegisterInfo &TRI = *MF.getSubtarget().getRegisterInfo();
+  auto WouldRealign = [&](ClassId Class) {
+    return TRI.getSpillAlign(*File.regClass(Class).Source) >
+           MF.getSubtarget().getFrameLowering()->getStackAlign();
+  };
+  if (T.Saving == Saves::WrappedWithFrame && TRI.canRealignStack(MF) &&
+      any_of(T.Classes, WouldRealign))
+    T.Saving = Saves::Wrapped;
+}
+
 } // namespace
+
+MachineInstr *leavingCall(MachineBasicBlock &MBB) {
+  bool Throws = false, Jumps = false;
+  for (const MachineBasicBlock *Successor : MBB.successors()) {
+    Throws |= Successor->isEHPad();
+    Jumps |= Successor->isInlineAsmBrIndirectTarget();
+  }
+  if (!Throws && !Jumps)
+    return nullptr;
+  bool IsInTryRange = false;
+  for (MachineInstr &MI : reverse(MBB)) {
+    IsInTryRange |= Throws && MI.isEHLabel();
+    if (MI.getOpcode() == TargetOpcode::INLINEASM_BR ||
+        (IsInTryRange && (MI.isCall() || MI.isInlineAsm())))
+      return &MI;
+  }
+  return nullptr;
+}
+
+bool leavesAtCall(const MachineInstr &Call, const MachineBasicBlock *Successor) {
+  return Successor->isEHPad() || names(Call, Successor);
+}
 
 void emptyBlock(MachineBasicBlock &MBB) {
   MBB.clear();
@@ -233,12 +245,14 @@ void emptyBlock(MachineBasicBlock &MBB) {
 }
 
 void translate(MachineFunction &MF, RegisterFile &File, FormTable &Forms, const Analyses &Known,
-               Translation &T) {
+               Saves Permitted, Translation &T) {
+  T.Saving = Permitted;
   auto Clear = [](auto &...Buffers) { (Buffers.clear(), ...); };
   Clear(T.Classes, T.Blocks, T.Params, T.Insts, T.Operands, T.Edges, T.Args, T.Watched,
         T.BlockOrigins, T.Origins, T.Sites, T.Debug, T.Unsupported);
   T.Values.assign(MF.getRegInfo().getNumVirtRegs(), NoIndex);
   Translator(MF, File, Forms, Known, T).run();
+  limitSaves(MF, File, T);
   watchDebugValues(T);
 }
 

@@ -4,6 +4,7 @@
 
 #include "Bridge.h"
 #include "Forms.h"
+#include "Frame.h"
 #include "RegisterFile.h"
 #include <string>
 
@@ -59,6 +60,7 @@ struct DebugOrigin {
 
 /// The buffers are kept from one function to the next.
 struct Translation {
+  Saves Saving;
   Buffer<ClassId> Classes;
   Buffer<Block> Blocks;
   Buffer<ValueId> Params;
@@ -111,11 +113,12 @@ void emptyBlock(llvm::MachineBasicBlock &MBB);
 /// Fills `T` from `MF`, and takes the phis and copies out of `MF`, which is not valid code again
 /// until it is rewritten.
 void translate(llvm::MachineFunction &MF, RegisterFile &File, FormTable &Forms, const Analyses &,
-               Translation &T);
+               Saves Permitted, Translation &T);
 
-/// Applies an allocation. Returns an instruction that the target refused to change, if any.
+/// Applies an allocation, and describes its saves in `Frame`. Returns an instruction that the
+/// target refused to change, if any.
 llvm::MachineInstr *rewrite(llvm::MachineFunction &MF, const RegisterFile &File, const Analyses &,
-                            Translation &T, const Output &Allocation);
+                            Translation &T, const Output &Allocation, WrappedFrame &Frame);
 
 /// Removes the live-in stack registers that no path reads.
 void trimStackLiveIns(llvm::MachineFunction &MF, const RegisterFile &File);

@@ -4,7 +4,14 @@
 
 #pragma once
 
-#include "llvm/ADT/StringRef.h"
+#include "Bridge.h"
+#include "llvm/CodeGen/MachineFrameInfo.h"
+#include "llvm/CodeGen/MachineFunction.h"
+#include "llvm/CodeGen/TargetFrameLowering.h"
+#include "llvm/CodeGen/TargetRegisterInfo.h"
+#include "llvm/CodeGen/TargetSubtargetInfo.h"
+#include "llvm/IR/Function.h"
+#include "llvm/Target/TargetMachine.h"
 #include "llvm/TargetParser/Triple.h"
 
 namespace chordal::x86 {
@@ -74,5 +81,69 @@ constexpr llvm::StringLiteral HighBytePartners = "GR8_NOREX";
 /// The instruction that writes a low part and keeps the rest of the register, and whose result is
 /// usually inserted into a register cleared just before.
 constexpr llvm::StringLiteral LowPartWriter = "SETCCr";
+
+/// Whether the unwind info can say where a register is saved, at any instruction. That of Windows
+/// and Darwin describes only a prologue.
+inline bool canWrap(const llvm::Triple &T) { return T.isOSBinFormatELF() && !T.isX32(); }
+
+/// How far from the entry a function's saves and its frame may be.
+inline Saves permittedSaves(const llvm::MachineFunction &MF) {
+  using namespace llvm;
+  const Function &F = MF.getFunction();
+  const MachineFrameInfo &MFI = MF.getFrameInfo();
+  auto Has = [&](auto... Names) { return (F.hasFnAttribute(Names) || ...); };
+  auto Takes = [&](auto... Kinds) { return (F.getAttributes().hasAttrSomewhere(Kinds) || ...); };
+  auto SetsUpFrame = [](const MachineInstr &MI) { return MI.getFlag(MachineInstr::FrameSetup); };
+  bool IsRealigned = MF.getSubtarget().getRegisterInfo()->hasStackRealignment(MF);
+
+  bool HasPlainConvention =
+      is_contained(
+          {CallingConv::C, CallingConv::Fast, CallingConv::X86_64_SysV, CallingConv::PreserveNone},
+          F.getCallingConv()) &&
+      !Has("no_caller_saved_registers", "no_callee_saved_registers", "zero-call-used-regs") &&
+      !Takes(Attribute::SwiftError, Attribute::SwiftAsync) && !MF.getTarget().Options.EnableIPRA;
+  // Something other than an unwinder reads or rewrites the callee-saved registers.
+  bool SharesSaves = MF.exposesReturnsTwice() || MF.callsEHReturn() || MF.callsUnwindInit() ||
+                     MFI.hasStackMap() || MFI.hasPatchPoint();
+  // `endOfPushes` does not hold. If inline assembly takes the base pointer of a realigned frame,
+  // LLVM has already begun another kind of prologue.
+  bool HasOddLayout = Has(Attribute::Naked) || MF.shouldSplitStack() ||
+                      MF.getTarget().Options.GuaranteedTailCallOpt ||
+                      (IsRealigned && any_of(MF.front(), SetsUpFrame)) ||
+                      MF.getSubtarget().checkFeatures("+push2pop2");
+  if (!HasPlainConvention || SharesSaves || HasOddLayout)
+    return Saves::OnEntry;
+
+  // The prologue branches, or needs the flags or a scratch register.
+  bool HasBusyPrologue = IsRealigned || MFI.hasVarSizedObjects() || MFI.hasOpaqueSPAdjustment() ||
+                         Has("probe-stack") || MFI.estimateStackSize(MF) >= 1 << 30;
+  // A run-time library expects the frame anywhere, or patches the entry and the returns.
+  bool IsInstrumented =
+      Has(Attribute::SanitizeAddress, Attribute::SanitizeHWAddress, Attribute::SanitizeMemory,
+          Attribute::SanitizeThread, Attribute::SanitizeType) ||
+      Has("patchable-function", "patchable-function-entry", "fentry-call", "function-instrument",
+          "xray-instruction-threshold");
+  // The smallest code loads a constant by pushing it, long after allocation.
+  return HasBusyPrologue || IsInstrumented || F.hasMinSize() ? Saves::Wrapped
+                                                             : Saves::WrappedWithFrame;
+}
+
+/// The lowest address that the prologue will push to, as an offset from the caller's frame.
+inline int64_t endOfPushes(llvm::MachineFunction &MF) {
+  const llvm::TargetFrameLowering &Lowering = *MF.getSubtarget().getFrameLowering();
+  llvm::BitVector Pushed;
+  Lowering.determineCalleeSaves(MF, Pushed);
+  if (Lowering.hasFP(MF))
+    Pushed.set(MF.getSubtarget().getRegisterInfo()->getFrameRegister(MF));
+  return Lowering.getOffsetOfLocalArea() - 8 * int64_t(Pushed.count());
+}
+
+/// The register that a prologue or an epilogue destroys unless it is live.
+inline llvm::MCRegister flags(const llvm::TargetRegisterInfo &TRI) {
+  unsigned Reg = 1;
+  while (llvm::StringRef(TRI.getName(Reg)) != "EFLAGS")
+    ++Reg;
+  return Reg;
+}
 
 } // namespace chordal::x86

@@ -98,6 +98,7 @@ struct Inst {
     remat: u8,
     commutes: u8,
     untied: u8,
+    needs_frame: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -125,11 +126,20 @@ struct Block {
     frequency: f32,
 }
 
+#[derive(Clone, Copy)]
+#[repr(u8)]
+enum Saves {
+    OnEntry,
+    Wrapped,
+    WrappedWithFrame,
+}
+
 #[repr(C)]
 pub struct Input {
     name: Text,
     reserved: Set,
     callee_saved: Set,
+    saves: Saves,
     classes: Slice<Class>,
     blocks: Slice<Block>,
     params: Slice<Value>,
@@ -190,7 +200,7 @@ impl Inst {
             remat: offered(self.remat),
             commutes: offered(self.commutes).map(u16::from),
             untied: offered(self.untied),
-            needs_frame: false,
+            needs_frame: self.needs_frame,
         }
     }
 }
@@ -213,6 +223,11 @@ impl Input {
         function.name.push_str(&self.name.to_str());
         function.reserved = self.reserved;
         function.callee_saved = self.callee_saved;
+        function.saves = match self.saves {
+            Saves::OnEntry => chordal::Saves::OnEntry,
+            Saves::Wrapped => chordal::Saves::Wrapped,
+            Saves::WrappedWithFrame => chordal::Saves::WrappedWithFrame,
+        };
         function.watched.extend_from_slice(&self.watched);
         let classes = &*self.classes;
         for &class in classes {
@@ -294,6 +309,10 @@ enum EditKind {
     Spill,
     Reload,
     Remat,
+    Save,
+    Restore,
+    OpenFrame,
+    CloseFrame,
 }
 
 #[repr(C)]
@@ -312,7 +331,10 @@ impl From<chordal::Edit> for Edit {
             Action::Spill { class, from, to } => (EditKind::Spill, class, from.0.into(), to.0),
             Action::Reload { class, from, to } => (EditKind::Reload, class, from.0, to.0.into()),
             Action::Remat { inst, to } => (EditKind::Remat, Class::default(), inst.0, to.0.into()),
-            _ => unreachable!("saves are left to LLVM"),
+            Action::Save { class, from, to } => (EditKind::Save, class, from.0.into(), to.0),
+            Action::Restore { class, from, to } => (EditKind::Restore, class, from.0, to.0.into()),
+            Action::OpenFrame => (EditKind::OpenFrame, Class::default(), 0, 0),
+            Action::CloseFrame => (EditKind::CloseFrame, Class::default(), 0, 0),
         };
         Edit { at: edit.at.into(), kind, class, from, to }
     }
@@ -362,11 +384,12 @@ pub struct Output {
     forms: Slice<Form>,
     edits: Slice<Edit>,
     slots: Slice<SlotShape>,
+    frame_saves: Slice<Reg>,
     live_ins: Slice<LiveIn>,
     locations: Slice<Location>,
 }
 
-/// What an [`Output`] points into.
+/// What an [`Output`] points into, besides the allocation.
 #[derive(Default)]
 pub struct OutputBuffers {
     places: Vec<Place>,
@@ -389,6 +412,7 @@ impl OutputBuffers {
             forms: convert(&allocation.forms, &mut self.forms),
             edits: convert(&allocation.edits, &mut self.edits),
             slots: convert(&allocation.slots, &mut self.slots),
+            frame_saves: allocation.frame_saves.as_slice().into(),
             live_ins: convert(&allocation.live_ins, &mut self.live_ins),
             locations: convert(&allocation.locations, &mut self.locations),
         }

@@ -1,73 +1,14 @@
-//! Drives the plugin through clang, llc and lld, on the programs beside this file.
+//! Drives the plugin through clang, llc and lld, on the programs in the folders beside this one.
 
-use std::path::{Path, PathBuf};
-use std::process::{Command, Output};
-use std::{env, fs};
+mod saves;
+mod tools;
+
+use std::fs;
+use std::process::Command;
 
 use chordal::{Allocator, Place};
 use tempfile::{TempDir, tempdir};
-
-const VERIFY: [&str; 4] = ["-mllvm", "-chordal-check", "-mllvm", "-verify-machineinstrs"];
-
-fn plugin() -> String {
-    let path = env::current_exe().unwrap().with_file_name("libchordal_llvm.so");
-    path.into_os_string().into_string().unwrap()
-}
-
-fn tool(name: &str) -> Command {
-    let mut command = Command::new(Path::new(env!("LLVM_BINDIR")).join(name));
-    command.current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests"));
-    command
-}
-
-fn stock(source: &str, flags: &[&str]) -> Command {
-    let mut command = tool(if source.ends_with(".cpp") { "clang++" } else { "clang" });
-    command.arg(source).args(flags);
-    command
-}
-
-fn chordal(source: &str, flags: &[&str]) -> Command {
-    let mut command = stock(source, flags);
-    command.arg(format!("-fplugin={}", plugin())).args(VERIFY);
-    command
-}
-
-fn finish(command: &mut Command, succeeds: bool) -> (String, String) {
-    let Output { status, stdout, stderr } =
-        command.output().unwrap_or_else(|error| panic!("{command:?}: {error}"));
-    let [stdout, stderr] = [stdout, stderr].map(|text| String::from_utf8_lossy(&text).into_owned());
-    assert_eq!(status.success(), succeeds, "{command:?}: {status}\n{stderr}");
-    assert!(!stderr.contains("Stack dump"), "{command:?} crashed:\n{stderr}");
-    (stdout, stderr)
-}
-
-fn output(command: &mut Command) -> String {
-    finish(command, true).0
-}
-
-fn errors(command: &mut Command) -> String {
-    finish(command.args(["-o", "/dev/null"]), false).1
-}
-
-fn build(command: &mut Command, directory: &TempDir) -> PathBuf {
-    let program = directory.path().join("program");
-    output(command.arg("-o").arg(&program));
-    program
-}
-
-fn build_and_run(command: &mut Command) -> String {
-    let printed = output(&mut Command::new(build(command, &tempdir().unwrap())));
-    assert!(!printed.is_empty());
-    printed
-}
-
-/// The assembly without labels, directives and comments, which debug info adds to.
-fn instructions(command: &mut Command) -> Vec<String> {
-    let assembly = output(command.args(["-S", "-o", "-", "-fno-verbose-asm"]));
-    let is_code = |line: &&str| line.starts_with('\t') && !line.starts_with("\t.");
-    let without_labels = |line: &str| line.split(".Ltmp").next().unwrap().to_owned();
-    assembly.lines().filter(is_code).map(without_labels).collect()
-}
+use tools::*;
 
 fn behaves_as_stock(name: &str, extra: &[&str], can_run: bool) {
     let source = format!("programs/{name}");

@@ -1,0 +1,148 @@
+// Gets a prologue and an epilogue for each of a function's markers.
+//
+// LLVM's prologue inserter serves one save point and one restore point. So it is given three empty
+// blocks ahead of the function, with no edge into it: one to fill with the prologue, one with the
+// epilogue, and one that says what is live after that. The code is then copied to each marker.
+
+#include "Frame.h"
+#include "X86.h"
+#include "llvm/CodeGen/MachineFunctionPass.h"
+
+using namespace llvm;
+
+namespace chordal {
+namespace {
+
+class FramePass : public MachineFunctionPass {
+public:
+  FramePass(char &ID, std::shared_ptr<WrappedFrames> Frames)
+      : MachineFunctionPass(ID), Frames(std::move(Frames)) {}
+
+  /// The extra blocks are gone again before any pass asks about the flow graph.
+  void getAnalysisUsage(AnalysisUsage &Usage) const override {
+    Usage.setPreservesAll();
+    MachineFunctionPass::getAnalysisUsage(Usage);
+  }
+
+  bool runOnMachineFunction(MachineFunction &MF) override {
+    const WrappedFrame *Frame = Frames->find(MF);
+    if (Frame)
+      run(MF, *Frame);
+    return Frame;
+  }
+
+protected:
+  virtual void run(MachineFunction &, const WrappedFrame &) = 0;
+
+private:
+  std::shared_ptr<WrappedFrames> Frames;
+};
+
+class Preparation : public FramePass {
+public:
+  static char ID;
+  using FramePass::FramePass;
+
+  StringRef getPassName() const override { return "chordal frame preparation"; }
+
+private:
+  void run(MachineFunction &MF, const WrappedFrame &Frame) override {
+    if (!Frame.Own.empty()) {
+      MachineFrameInfo &MFI = MF.getFrameInfo();
+      int64_t Offset = x86::endOfPushes(MF);
+      for (WrappedFrame::Save Saved : Frame.Own)
+        MFI.setObjectOffset(Saved.Slot, Offset -= MFI.getObjectSize(Saved.Slot));
+    }
+    if (Frame.Moves)
+      addModels(MF);
+  }
+
+  void addModels(MachineFunction &MF) {
+    const TargetRegisterInfo &TRI = *MF.getSubtarget().getRegisterInfo();
+    if (!Flags)
+      Flags = x86::flags(TRI);
+    bool OpensInFlags = false, ClosesInFlags = false;
+    for (MachineBasicBlock &MBB : MF)
+      for (MachineInstr &MI : MBB)
+        if (Marker Which = markerOf(MI); Which == Marker::Open || Which == Marker::Close)
+          (Which == Marker::Open ? OpensInFlags : ClosesInFlags) |=
+              MBB.computeRegisterLiveness(&TRI, Flags, MI, UINT_MAX) != MachineBasicBlock::LQR_Dead;
+
+    auto Prepend = [&] {
+      MF.push_front(MF.CreateMachineBasicBlock());
+      return &MF.front();
+    };
+    MachineBasicBlock *After = Prepend(), *Epilogue = Prepend(), *Prologue = Prepend();
+    Prologue->addSuccessor(Epilogue);
+    Epilogue->addSuccessor(After);
+    if (OpensInFlags) {
+      Prologue->addLiveIn(Flags);
+      Epilogue->addLiveIn(Flags);
+    }
+    if (ClosesInFlags)
+      After->addLiveIn(Flags);
+    MF.getFrameInfo().setSavePoints({{Prologue, {}}});
+    MF.getFrameInfo().setRestorePoints({{Epilogue, {}}});
+  }
+
+  MCRegister Flags;
+};
+
+class Placement : public FramePass {
+public:
+  static char ID;
+  using FramePass::FramePass;
+
+  StringRef getPassName() const override { return "chordal frame placement"; }
+
+private:
+  void run(MachineFunction &MF, const WrappedFrame &Frame) override {
+    const MachineFrameInfo &MFI = MF.getFrameInfo();
+    for (const CalleeSavedInfo &Push : MFI.getCalleeSavedInfo())
+      if (!Frame.Own.empty() &&
+          MFI.getObjectOffset(Push.getFrameIdx()) <= MFI.getObjectOffset(Frame.Own[0].Slot))
+        reportFrameError(MF, "the prologue pushes a register onto another's slot");
+    if (Frame.Moves)
+      copyModels(MF);
+  }
+
+  static void copyModels(MachineFunction &MF) {
+    MachineBasicBlock &Prologue = MF.front(), &Epilogue = *Prologue.getNextNode(),
+                      &After = *Epilogue.getNextNode();
+    for (MachineBasicBlock &MBB : drop_begin(MF, 3))
+      for (MachineInstr &MI : make_early_inc_range(MBB))
+        if (Marker Which = markerOf(MI); Which == Marker::Open || Which == Marker::Close)
+          copyAfter(MI, Which == Marker::Open ? Prologue : Epilogue);
+    Prologue.removeSuccessor(&Epilogue);
+    Epilogue.removeSuccessor(&After);
+    for (MachineBasicBlock *Model : {&Prologue, &Epilogue, &After})
+      Model->eraseFromParent();
+  }
+
+  /// The marker stays, or LLVM could hoist an instruction away from its unwind directive.
+  static void copyAfter(MachineInstr &At, const MachineBasicBlock &Model) {
+    MachineBasicBlock &MBB = *At.getParent();
+    auto Before = std::next(At.getIterator());
+    for (const MachineInstr &MI : Model) {
+      MachineInstr *Copy = MBB.getParent()->CloneMachineInstr(&MI);
+      Copy->setFlags(MI.getFlags() | At.getFlags());
+      Copy->setDebugLoc(At.getDebugLoc());
+      MBB.insert(Before, Copy);
+    }
+  }
+};
+
+char Preparation::ID;
+char Placement::ID;
+
+} // namespace
+
+Pass *createFramePreparationPass(std::shared_ptr<WrappedFrames> Frames) {
+  return new Preparation(Preparation::ID, std::move(Frames));
+}
+
+Pass *createFramePlacementPass(std::shared_ptr<WrappedFrames> Frames) {
+  return new Placement(Placement::ID, std::move(Frames));
+}
+
+} // namespace chordal
