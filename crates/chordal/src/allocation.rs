@@ -55,7 +55,7 @@ pub enum Action {
     Reload { class: Class, from: Slot, to: Reg },
     /// Runs `inst` again with its result in `to`, destroying its clobbers. If `inst` is a
     /// [`Kind::Undef`](crate::Kind::Undef) there is nothing to run: this only tells a host that
-    /// tracks liveness that `to` now counts as written, and it is left out where it has no room.
+    /// tracks liveness that `to` now counts as written. It is left out where it has no room.
     Remat { inst: Inst, to: Reg },
     /// Stores the caller's value of a callee-saved register, in the one slot that it has for this
     /// throughout the function. From here an unwinder finds it there. All paths that meet agree on
@@ -102,7 +102,8 @@ pub struct SlotShape {
     pub align: u32,
 }
 
-/// A register whose contents are needed on entering a block.
+/// A register that holds a live value on entering a block. Every register that is read before it is
+/// written is listed; so may be one whose value is next read from its slot.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct LiveIn {
     /// The head of the block, ahead of the edits there: before its first instruction, or on an edge
@@ -112,7 +113,8 @@ pub struct LiveIn {
     pub reg: Reg,
 }
 
-/// Where a [watched](crate::Function::watched) value is over a stretch of one block.
+/// Where a [watched](crate::Function::watched) value is over a stretch of one block, which its
+/// definition dominates.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Location {
     /// The value.

@@ -1,4 +1,34 @@
 //! A fast register allocator for code in SSA form.
+//!
+//! Describe the machine as a [`Target`], build a [`Function`], and give both to an [`Allocator`]. The
+//! [`Allocation`] has a place for every operand, and the moves, spills and reloads to insert.
+//!
+//! ```
+//! use chordal::*;
+//!
+//! let register = |n| Register { name: format!("r{n}"), units: vec![n], parts: vec![] };
+//! let regs = vec![Reg(0), Reg(1)];
+//! let int = RegClass { name: "int".into(), regs, size: 8, align: 8, uncopyable: false };
+//! let target = Target::new("toy".into(), vec![register(0), register(1)], vec![int], Costs::default())?;
+//!
+//! // An argument arrives in r1 and is returned in r0.
+//! let mut function = Function::default();
+//! let x = function.add_value(Class(0));
+//! function.add_block(None);
+//! function.add_inst(Instruction::default(), [Operand::write(x, Constraint::Fixed(Reg(1)))]);
+//! let ret = Instruction { kind: Kind::Return, ..Instruction::default() };
+//! let ret = function.add_inst(ret, [Operand::read(x, Constraint::Fixed(Reg(0)))]);
+//!
+//! let mut allocator = Allocator::default();
+//! let allocation = allocator.allocate(&target, &function)?;
+//! let action = Action::Move { class: Class(0), from: Reg(1), to: Reg(0) };
+//! assert_eq!(allocation.edits, [Edit { at: Point::Before(ret), action }]);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! In SSA form the interference graph is chordal: once pressure fits, a walk in dominance order can
+//! colour it. So the allocator spills first and assigns second, and has no interference graph, no
+//! eviction queue and no retries. `Allocator::run` lists the phases; each has a module of its own.
 
 #![no_std]
 #![forbid(unsafe_code)]

@@ -94,6 +94,13 @@ impl Flow {
         self.blocks[block].frequency
     }
 
+    /// How often a block is entered other than by a back edge.
+    #[inline]
+    pub fn arrivals(&self, block: Block) -> f32 {
+        let edges = self.preds(block).iter().map(|&edge| &self.edges[edge]);
+        edges.take_while(|edge| !edge.is_back).map(|edge| edge.frequency).sum()
+    }
+
     #[inline]
     pub fn is_reachable(&self, block: Block) -> bool {
         (self.blocks[block].rank as usize) < self.reachable

@@ -4,7 +4,8 @@ use alloc::vec::Vec;
 
 use super::wishes::Wish;
 use super::{Assignment, Given, State};
-use crate::analyse::{Facts, Var};
+use crate::analyse::{Facts, Op, Var};
+use crate::function::Saves;
 use crate::ids::{Block, Class, Id, Table};
 use crate::spill::Plan;
 use crate::target::cells::{Bank, Cells};
@@ -38,6 +39,8 @@ pub(super) struct Chooser {
     /// For each loop header, where its promised cells start in `promises`.
     promise_starts: Table<Block, u32>,
     promises: Vec<Cells>,
+    /// Where saves are wrapped: for each block and bank, the cells unpaid at its end. Otherwise empty.
+    unpaid: Vec<Cells>,
 }
 
 impl Chooser {
@@ -50,6 +53,53 @@ impl Chooser {
         }));
         self.promise_starts.reset(facts.flow.blocks.len(), 0);
         self.promises.clear();
+        self.unpaid.clear();
+        if facts.saves != Saves::OnEntry {
+            self.unpaid.resize(facts.flow.blocks.len() * self.banks.len(), 0);
+        }
+    }
+
+    /// Where saves are wrapped, a register is paid for only if the likeliest way here has used it.
+    pub fn arrive(&mut self, given: &Given) {
+        let flow = given.facts.flow;
+        let edges = flow
+            .preds(given.block)
+            .iter()
+            .take_while(|_| !self.unpaid.is_empty())
+            .map(|&edge| &flow.edges[edge]);
+        if let Some(edge) =
+            edges.filter(|edge| !edge.is_back).max_by(|a, b| a.frequency.total_cmp(&b.frequency))
+        {
+            let unpaid = &self.unpaid[edge.from.index() * self.banks.len()..];
+            self.banks.iter_mut().zip(unpaid).for_each(|(prices, &unpaid)| prices.unpaid = unpaid);
+        }
+    }
+
+    pub fn leave(&mut self, given: &Given) {
+        let unpaid = self.unpaid.iter_mut().skip(given.block.index() * self.banks.len());
+        unpaid.zip(self.banks.iter()).for_each(|(unpaid, prices)| *unpaid = prices.unpaid);
+    }
+
+    /// What it adds in saves and restores to have a variable in `cells` at the head of the block.
+    #[inline]
+    pub fn toll(&self, given: &Given, bank: Bank, cells: Cells) -> f32 {
+        if self.unpaid.is_empty()
+            || cells & self.banks[bank].callee_saved & !given.plan.paid_for[bank] == 0
+        {
+            return 0.0;
+        }
+        let (flow, costs) = (given.facts.flow, given.facts.target.costs());
+        let edges = flow
+            .preds(given.block)
+            .iter()
+            .map(|&edge| &flow.edges[edge])
+            .filter(|edge| !edge.is_back);
+        let opening = edges.filter(|edge| {
+            self.unpaid[edge.from.index() * self.banks.len() + bank.index()] & cells != 0
+        });
+        // Within a loop it would be saved outside.
+        opening.map(|edge| edge.frequency).sum::<f32>().min(1.0)
+            * (f32::from(costs.store) + f32::from(costs.load))
     }
 
     /// Learns what the loop around a block, whose head is settled, expects.
@@ -99,6 +149,29 @@ impl State {
         } else {
             [head, wish.hint, cells & !wish.shun]
         }
+    }
+
+    /// The register that `var` wants most, if it is taken by a variable that has to move on to a `free`
+    /// one anyway. Moving that one now saves moving `var` later.
+    #[inline]
+    pub(super) fn worth_vacating(
+        &self,
+        given: &Given,
+        op: &Op,
+        wish: &Wish,
+        free: Cells,
+    ) -> Option<Cells> {
+        let goal = |var, wish: &Wish| {
+            let [joined, hint, _] = self.favourites(given, var, wish);
+            Some(if joined == 0 { hint } else { joined }).filter(|&cells| {
+                cells.is_power_of_two() && (wish.crossing < SURE || cells & wish.clobbered == 0)
+            })
+        };
+        let cells = goal(op.var, wish)
+            .filter(|&cells| cells & op.allowed & self.registers.used(op.bank) != 0)?;
+        let holder = self.registers.holder(op.bank, cells);
+        let onward = goal(holder, &given.wishes[self.registers.wish[holder]])?;
+        (onward & free != 0).then_some(cells)
     }
 
     /// The best member of `class` within `room` for `var`.

@@ -8,6 +8,7 @@
 use alloc::vec::Vec;
 
 use super::chooser::SURE;
+use super::plain::staying;
 use super::ties::{Tie, updates_in_place};
 use super::{Given, State, search};
 use crate::allocation::Form;
@@ -269,14 +270,11 @@ impl Claims {
     fn meet_greedily(&mut self, given: &Given, state: &State, step: &Step) -> bool {
         let (facts, code) = (given.facts, given.facts.code);
         self.taken.clear();
-        let staying = code.room.ids().map(|bank| state.registers.used(bank));
-        self.taken.extend(staying.map(|staying| Taken { staying, ..Taken::default() }));
-        for (id, op) in code.ops.numbered(step.ops) {
-            if !op.role.is_def() && !op.fresh && op.next.0 >= step.ops.end {
-                let (staying, at) = (&mut self.taken[op.bank].staying, state.registers.at(op.var));
-                *staying = if given.wishes.stays[id] { *staying | at } else { *staying & !at };
-            }
-        }
+        let staying =
+            |bank| if code.room[bank] == 0 { 0 } else { staying(given, state, step, bank) };
+        self.taken.extend(
+            code.room.ids().map(|bank| Taken { staying: staying(bank), ..Taken::default() }),
+        );
         self.is_folded = false;
         for position in 0..self.list.len() {
             let claim = self.list[position];
@@ -379,8 +377,20 @@ impl Claims {
             }
             _ => {}
         }
-        (state.choose(given, var, claim.class, free, &wish))
+        let spare = !(staying | self.taken[claim.bank].early | self.taken[claim.bank].late);
+        let vacated = state
+            .worth_vacating(given, &code.ops[id], &wish, spare)
+            .filter(|&cells| cells & staying != 0 && self.fits(facts, claim, cells));
+        let unloved = || {
+            let holders = state.registers.within(claim.bank, room);
+            holders.fold(0, |all, (var, cells)| {
+                all | cells & given.wishes[state.registers.wish[var]].shun
+            })
+        };
+        vacated
+            .or_else(|| state.choose(given, var, claim.class, free, &wish))
             .or(shared)
+            .or_else(|| facts.class(claim.class).first(unloved()))
             .or_else(|| facts.class(claim.class).first(room))
     }
 }

@@ -36,7 +36,7 @@ impl Joins {
     /// Hands the registers on to the successors, and empties them.
     pub fn leave(&mut self, given: &Given, state: &mut State) {
         let facts = given.facts;
-        let State { registers, result, .. } = state;
+        let State { registers, result, chooser } = state;
         let mut needs_exit = false;
         for edge in facts.flow.succs(given.block) {
             let along = &facts.flow.edges[edge];
@@ -51,7 +51,7 @@ impl Joins {
             if along.is_back || along.spot == Spot::Hard {
                 continue;
             }
-            let votes = along.price(2.0, facts.target);
+            let votes = along.price(f32::from(facts.target.costs().copy), facts.target);
             let args = facts.code.args(edge);
             for (id, seat) in
                 given.plan.seats(along.to).filter(|&(id, _)| given.wishes.is_seated(id))
@@ -62,6 +62,7 @@ impl Joins {
                 }
             }
         }
+        chooser.leave(given);
         let start = result.exits.len();
         registers.drain(|var, cells| {
             if needs_exit {
@@ -84,10 +85,9 @@ impl Joins {
         }
         self.bids.clear();
         self.homeless.clear();
+        let copy = f32::from(facts.target.costs().copy);
         let is_header = facts.flow.is_header(block);
-        let forward =
-            facts.flow.preds(block).iter().map(|&e| &facts.flow.edges[e]).filter(|e| !e.is_back);
-        let arrivals: f32 = forward.map(|edge| edge.frequency).sum();
+        let arrivals = facts.flow.arrivals(block);
         let trips = facts.flow.frequency(block) / arrivals;
         for (id, seat) in given.plan.seats(block).filter(|(_, seat)| seat.is_taken) {
             if !given.wishes.is_seated(id) {
@@ -110,7 +110,17 @@ impl Joins {
                 let is_favourite = favourites.iter().find(|&&cells| cells != 0) == Some(&cells);
                 let crossing = if cells & wish.clobbered == 0 { wish.crossing } else { 0.0 };
                 let foresight = crossing.max(if is_favourite { 0.8 } else { 0.0 });
-                self.bids.push((votes + 2.0 * arrivals * foresight, id, cells));
+                let toll = state.chooser.toll(given, facts.var(seat.var).bank, cells)
+                    * (1.0 - wish.crossing);
+                if toll < votes {
+                    self.bids.push((
+                        votes - toll.max(0.0) + copy * arrivals * foresight,
+                        id,
+                        cells,
+                    ));
+                } else if let Some(last) = self.homeless.last_mut().filter(|last| last.1 == cells) {
+                    last.1 = 0;
+                }
             }
         }
         self.bids.sort_unstable_by_key(|&(score, seat, cells)| (!score.to_bits(), !seat.0, cells));

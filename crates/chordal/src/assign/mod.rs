@@ -144,6 +144,7 @@ impl Assigner {
         channels.build(facts, webs, plan)?;
         for &block in &facts.flow.order {
             let given = &Given { facts, webs, plan, wishes, block };
+            state.chooser.arrive(given);
             let start = state.result.held.len();
             if channels.lead_into(block) {
                 channels.arrive(given, state, claims, draft)?;

@@ -6,7 +6,7 @@ use crate::allocation::{Form, Place};
 use crate::analyse::{Code, DEAD, Mode, Op, OpId, Step};
 use crate::draft::Draft;
 use crate::ids::{Id, Inst};
-use crate::target::cells::Cells;
+use crate::target::cells::{Bank, Cells};
 
 /// Assigns a [plain](Step::is_plain) step, or returns false having changed nothing that matters.
 #[inline]
@@ -45,10 +45,16 @@ pub(super) fn assign(given: &Given, state: &mut State, step: &Step, draft: &mut 
     if tied.is_none() && !has_room(given, state, step, def) {
         return false;
     }
+    let wish = &given.wishes[given.wishes.at(id)];
+    if tied.is_none()
+        && let Some(cells) = state.worth_vacating(given, def, wish, !state.registers.used(def.bank))
+        && cells & staying(given, state, step, def.bank) != 0
+    {
+        return false;
+    }
     release(given, state, step);
     let cells = tied.unwrap_or_else(|| {
-        let (room, wish) =
-            (def.allowed & !state.registers.used(def.bank), &given.wishes[given.wishes.at(id)]);
+        let room = def.allowed & !state.registers.used(def.bank);
         state.choose(given, def.var, def.class, room, wish).expect("there is room")
     });
     places[id.index() - step.ops.start as usize] = Place::Reg(facts.class(def.class).reg_in(cells));
@@ -60,17 +66,21 @@ pub(super) fn assign(given: &Given, state: &mut State, step: &Step, draft: &mut 
 /// Whether a register will be free for `def` once the uses are released.
 #[inline]
 fn has_room(given: &Given, state: &State, step: &Step, def: &Op) -> bool {
-    let mut used = state.registers.used(def.bank);
-    if def.allowed & !(used | state.registers.stale(def.bank)) != 0 {
-        return true;
-    }
+    let taken = state.registers.used(def.bank) | state.registers.stale(def.bank);
+    def.allowed & !taken != 0 || def.allowed & !staying(given, state, step, def.bank) != 0
+}
+
+/// The cells of `bank` whose variables are to be in registers after `step`.
+#[inline]
+pub(super) fn staying(given: &Given, state: &State, step: &Step, bank: Bank) -> Cells {
+    let mut used = state.registers.used(bank);
     for (id, op) in given.facts.code.ops.numbered(step.ops) {
-        if !op.role.is_def() && op.next.0 >= step.ops.end && op.bank == def.bank {
+        if !op.role.is_def() && !op.fresh && op.next.0 >= step.ops.end && op.bank == bank {
             let at = state.registers.at(op.var);
             used = if given.wishes.stays[id] { used | at } else { used & !at };
         }
     }
-    def.allowed & !used != 0
+    used
 }
 
 /// The form of a tied step and, unless it is untied, the register; or nothing if it takes a copy.

@@ -234,6 +234,19 @@ impl Wishes {
             };
         } else if op.class != facts.var(op.var).class {
             self.all[own.0 as usize].avoid(!op.allowed);
+            self.reserve(facts, op);
+        }
+    }
+
+    /// Leaves the few registers that an operand allows to the variables that are as choosy.
+    #[inline]
+    fn reserve(&mut self, facts: &Facts, op: &Op) {
+        let others = facts.code.room[op.bank] & !op.allowed;
+        if op.allowed.count_ones() * 2 <= others.count_ones() {
+            self.each_wish(|var, wish| {
+                let is_easy = facts.var(var).bank == op.bank && others & !wish.shun != 0;
+                wish.shun |= if is_easy { op.allowed } else { 0 };
+            });
         }
     }
 

@@ -32,7 +32,8 @@ pub(super) struct Crossing {
 #[derive(Default)]
 pub(super) struct Trail {
     pub crossings: Vec<Crossing>,
-    pub calls: u32,
+    /// The block of each call.
+    pub calls: Vec<Block>,
     /// The most cells in use at once.
     pub peak: Table<Bank, u32>,
     exits: Vec<Held>,
@@ -73,7 +74,7 @@ impl Evictor {
     ) -> &mut Trail {
         let Self { trail, pool, admitter, victims } = self;
         trail.crossings.clear();
-        trail.calls = 0;
+        trail.calls.clear();
         trail.exits.clear();
         trail.exit_spans.reset(facts.flow.blocks.len(), Span::default());
         pool.reset(facts);
@@ -304,8 +305,8 @@ impl Walk<'_> {
 
     fn note_crossings(&mut self, step: &Step) {
         let Given { facts, webs, block, .. } = self.given;
-        let (call, frequency) = (self.trail.calls, facts.flow.frequency(block));
-        self.trail.calls += 1;
+        let (call, frequency) = (self.trail.calls.len() as u32, facts.flow.frequency(block));
+        self.trail.calls.push(block);
         for held in self.pool.held.iter().filter(|held| facts.callee_saved(held.bank) != 0) {
             let Held { var, gap, next, .. } = *held;
             // Where the next use takes a move anyway, the reload stands in for it.

@@ -3,6 +3,7 @@
 //! The webs that stay in registers across calls are dealt into *levels*, the most deserving first,
 //! such that no two in a level cross the same call. A level needs one callee-saved register. If its
 //! webs together save less than that register's save and restore, they are evicted at their calls.
+//! Where saves are wrapped, a level pays only for the paths that lead to its calls.
 
 use alloc::vec::Vec;
 
@@ -10,8 +11,12 @@ use super::Plan;
 use super::demand::Demand;
 use super::evict::{Crossing, Trail};
 use crate::analyse::{Facts, Mode};
-use crate::ids::Span;
+use crate::function::Saves;
+use crate::ids::{Block, Span};
 use crate::target::cells::{Bank, Cells};
+
+/// A register that is saved this often counts as saved on every path.
+const COMMON: f32 = 0.8;
 
 struct Bid {
     bank: Bank,
@@ -21,11 +26,21 @@ struct Bid {
     level: u32,
 }
 
+#[derive(Clone, Copy, Default)]
+struct Level {
+    gain: f32,
+    /// How often its register would be saved.
+    exposure: f32,
+    /// The last block counted in `exposure`.
+    gate: Option<Block>,
+}
+
 #[derive(Default)]
 pub(super) struct Pricer {
     bids: Vec<Bid>,
     /// For each call, the levels taken.
     taken: Vec<u64>,
+    levels: Vec<Level>,
 }
 
 impl Pricer {
@@ -46,36 +61,81 @@ impl Pricer {
                 .then(a.crossings.start.cmp(&b.crossings.start))
         });
 
-        let costs = facts.target.costs();
-        let price = f32::from(costs.store) + f32::from(costs.load);
         let free = |bank| (facts.code.room[bank] & !facts.callee_saved(bank)).count_ones();
         // So many are needed even away from calls.
         let forced = |bank| trail.peak[bank].saturating_sub(free(bank));
         let first =
             |bank, count| first_cells(facts.code.room[bank] & facts.callee_saved(bank), count);
+        let is_wrapped = facts.saves != Saves::OnEntry;
         plan.paid_for.clear();
-        plan.paid_for.extend(facts.code.room.ids().map(|bank| first(bank, forced(bank))));
+        plan.paid_for.extend(
+            facts
+                .code
+                .room
+                .ids()
+                .map(|bank| if is_wrapped { 0 } else { first(bank, forced(bank)) }),
+        );
+        let price = f32::from(facts.target.costs().store) + f32::from(facts.target.costs().load);
         for bids in self.bids.chunk_by_mut(|a, b| a.bank == b.bank) {
             let bank = bids[0].bank;
-            let mut gains = [0.0; 65];
-            self.taken.clear();
-            self.taken.resize(trail.calls as usize, 0);
-            for bid in bids.iter_mut() {
-                let calls = trail.crossings[bid.crossings.range()].iter().map(|c| c.call as usize);
-                bid.level =
-                    calls.clone().fold(0, |all, call| all | self.taken[call]).trailing_ones();
-                calls.for_each(|call| self.taken[call] |= 1 << bid.level.min(63));
-                gains[bid.level as usize] += bid.gain.max(0.0);
+            deal(bids, trail, &mut self.taken, &mut self.levels);
+            if is_wrapped {
+                expose(facts, trail, &self.taken, &mut self.levels);
             }
-            let worthwhile =
-                gains.iter().rposition(|&gain| gain > price).map_or(0, |top| top as u32 + 1);
-            let levels = worthwhile.max(forced(bank));
-            plan.paid_for[bank] = first(bank, levels);
-            for bid in bids.iter().filter(|bid| bid.level >= levels || bid.gain <= 0.0) {
+            let pays = |level: u32| {
+                let Level { gain, exposure, .. } = self.levels[level as usize];
+                level < forced(bank)
+                    || gain > price * if is_wrapped { exposure.min(1.0) } else { 1.0 }
+            };
+            let is_sure = |&level: &u32| {
+                pays(level) && (!is_wrapped || self.levels[level as usize].exposure > COMMON)
+            };
+            plan.paid_for[bank] |=
+                first(bank, (0..self.levels.len() as u32).filter(is_sure).count() as u32);
+            for bid in bids.iter().filter(|bid| !pays(bid.level) || bid.gain <= 0.0) {
                 let crossings = &trail.crossings[bid.crossings.range()];
                 if !facts.target.class(facts.var(crossings[0].var).class).uncopyable {
                     crossings.iter().for_each(|crossing| plan.evict(crossing.web, crossing.gap));
                 }
+            }
+        }
+    }
+}
+
+/// Gives each bid the lowest level that is free at all its calls.
+fn deal(bids: &mut [Bid], trail: &Trail, taken: &mut Vec<u64>, levels: &mut Vec<Level>) {
+    taken.clear();
+    taken.resize(trail.calls.len(), 0);
+    levels.clear();
+    for bid in bids {
+        let calls = trail.crossings[bid.crossings.range()].iter().map(|c| c.call as usize);
+        bid.level = calls.clone().fold(0, |all, call| all | taken[call]).trailing_ones().min(63);
+        levels.resize(levels.len().max(bid.level as usize + 1), Level::default());
+        if bid.gain > 0.0 {
+            calls.for_each(|call| taken[call] |= 1 << bid.level);
+            levels[bid.level as usize].gain += bid.gain;
+        }
+    }
+}
+
+/// Estimates how often each level's register would be saved: once on the way to each of its calls
+/// that no earlier one dominates, and at most once for a whole loop.
+fn expose(facts: &Facts, trail: &Trail, taken: &[u64], levels: &mut [Level]) {
+    let flow = facts.flow;
+    for (&block, &taken) in trail.calls.iter().zip(taken).filter(|call| *call.1 != 0) {
+        let mut gate = (flow.frequency(block), block);
+        for header in
+            core::iter::successors(flow.innermost(block), |&header| flow.blocks[header].outer)
+                .take(4)
+        {
+            let arrivals = flow.arrivals(header);
+            gate = if arrivals < gate.0 { (arrivals, header) } else { gate };
+        }
+        for (_, level) in
+            levels.iter_mut().enumerate().filter(|(number, _)| taken >> number & 1 != 0)
+        {
+            if !level.gate.is_some_and(|earlier| flow.dominates(earlier, block)) {
+                (level.exposure, level.gate) = (level.exposure + gate.0, Some(gate.1));
             }
         }
     }

@@ -32,7 +32,6 @@ struct Arc {
 struct Graph {
     nodes: u32,
     last_arc: u32,
-    has_source: bool,
 }
 
 #[derive(Default)]
@@ -55,8 +54,7 @@ impl Reloads {
         if plan.seats.is_empty() || !plan.evicted.contains(&true) {
             return;
         }
-        self.graphs
-            .reset(facts.code.vars.len(), Graph { nodes: 0, last_arc: NONE, has_source: false });
+        self.graphs.reset(facts.code.vars.len(), Graph { nodes: 0, last_arc: NONE });
         self.exit.reset(facts.code.vars.len(), (Block(0), EVICTED));
         self.nodes.reset(plan.seats.len(), HELD);
         self.webs.clear();
@@ -149,7 +147,7 @@ impl Reloads {
                 let every =
                     if along.spot == Spot::Hard { facts.flow.frequency(along.from) } else { 0.0 };
                 let cost = (along.price(reload, facts.target) * 1.02).max(reload * every);
-                self.graphs[web].has_source |= from == EVICTED;
+
                 self.add_arc(web, from, node, cost);
             }
         }
@@ -159,12 +157,9 @@ impl Reloads {
     fn solve(&mut self) {
         self.sides.clear();
         for &web in &self.webs {
-            let Graph { nodes, last_arc: mut next, has_source } = self.graphs[web];
+            let Graph { nodes, last_arc: mut next } = self.graphs[web];
             self.graphs[web].nodes = self.sides.len() as u32;
-            if !has_source {
-                self.sides.resize(self.sides.len() + nodes as usize, true);
-                continue;
-            }
+
             self.cut.reset(nodes as usize);
             while let Some(&Arc { from, to, cost, previous }) = self.arcs.get(next as usize) {
                 match (from, to) {
