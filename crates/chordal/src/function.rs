@@ -187,7 +187,9 @@ pub enum Saves {
     /// The allocator, which either lists a register in
     /// [`frame_saves`](crate::Allocation::frame_saves) or places its saves and restores. Each
     /// callee-saved register is in a class that can be copied, no two overlap, the set has no
-    /// exceptions, and there are at most 63. Those that are reserved are left to the host.
+    /// exceptions, and there are at most 63. Those that are reserved are left to the host. A pin counts
+    /// as a write, except at the function's first instruction; what a return itself defines or
+    /// clobbers does not, so a tail call's scratch register needs a class without such registers.
     Wrapped,
     /// As `Wrapped`, and the allocator may also say where the frame is set up and taken down.
     WrappedWithFrame,

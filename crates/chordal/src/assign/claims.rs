@@ -209,7 +209,8 @@ impl Claims {
                 // The source is put in the result's slot, which no other operand may be reading.
                 let web = given.webs.of(code.ops[def].var);
                 let others = code.ops(step).iter().filter(|op| !op.role.is_def() && op.var != var);
-                claim.may_fold = others.clone().all(|op| given.webs.of(op.var) != web);
+                let mut readers = others.filter(|op| matches!(op.mode, Mode::Any | Mode::Stack));
+                claim.may_fold = readers.all(|op| given.webs.of(op.var) != web);
             }
             self.of_op[position] = self.add(claim);
             if let Some(def) = def {
@@ -390,7 +391,7 @@ impl Claims {
         vacated
             .or_else(|| state.choose(given, var, claim.class, free, &wish))
             .or(shared)
-            .or_else(|| facts.class(claim.class).first(unloved()))
+            .or_else(|| facts.class(claim.class).first(unloved() & room))
             .or_else(|| facts.class(claim.class).first(room))
     }
 }
