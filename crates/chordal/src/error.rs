@@ -3,6 +3,7 @@
 use alloc::string::String;
 use core::fmt;
 
+use crate::function::Function;
 use crate::ids::{Block, Edge, Inst, Reg, Value};
 
 /// What is wrong with a target.
@@ -114,6 +115,12 @@ pub struct Error {
     pub site: Site,
     /// What it is.
     pub problem: Problem,
+}
+
+impl Error {
+    pub(crate) fn new(function: &Function, (site, problem): Fault) -> Self {
+        Self { function: function.name.clone(), site, problem }
+    }
 }
 
 impl fmt::Display for Error {

@@ -39,6 +39,7 @@ mod allocation;
 mod analyse;
 mod assign;
 mod cut;
+mod destruct;
 mod draft;
 mod error;
 mod function;
@@ -57,6 +58,7 @@ mod util;
 mod webs;
 
 pub use allocation::{Action, Allocation, Edit, Form, LiveIn, Location, Place, Point, SlotShape};
+pub use destruct::{CopyStats, Destruction, Destructor, Transfer, VReg};
 pub use error::{Error, Problem, Site, TargetError};
 pub use function::{
     Constraint, EdgeKind, Function, Instruction, Kind, Operand, Role, Saves, Successor,
@@ -105,11 +107,7 @@ impl Allocator {
 
     /// Allocates `function`. The result is overwritten by the next call.
     pub fn allocate(&mut self, target: &Target, function: &Function) -> Result<&Allocation, Error> {
-        self.run(target, function).map_err(|(site, problem)| Error {
-            function: function.name.clone(),
-            site,
-            problem,
-        })
+        self.run(target, function).map_err(|fault| Error::new(function, fault))
     }
 
     fn run(&mut self, target: &Target, function: &Function) -> Result<&Allocation, error::Fault> {

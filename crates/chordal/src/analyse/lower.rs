@@ -18,6 +18,8 @@ use crate::target::cells::{Cells, ClassCells};
 
 #[derive(Default)]
 pub(super) struct Lowering {
+    /// See [`Analyser::literal`](super::Analyser::literal).
+    pub is_literal: bool,
     is_arg: Table<Var, bool>,
     /// The distinct sets pinned anywhere that an instruction might be run again.
     pins: Vec<Set>,
@@ -208,6 +210,9 @@ impl Pass<'_> {
     #[inline]
     fn can_fold(&self, var: Var, view: Class) -> bool {
         let (cells, own) = (&self.target.cells, self.code.vars[var].class);
+        if self.buffers.is_literal {
+            return own == view && self.code.vars[var].is_undefined;
+        }
         let (a, b) = (&cells.classes[own], &cells.classes[view]);
         let usable = |class: Class| self.usable[class.index()];
         own == view
@@ -357,6 +362,7 @@ impl Pass<'_> {
         let anywhere = op.allowed == self.usable[info.class.index()]
             && (info.width == 1 || cells.classes[info.class].is_within(op.class));
         if anywhere
+            && !self.buffers.is_literal
             && !cells.matters(clobbers)
             && !self.buffers.pins.iter().any(|&pinned| cells.overlap(clobbers, pinned))
         {

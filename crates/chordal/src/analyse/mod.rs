@@ -30,6 +30,13 @@ pub(crate) struct Analyser {
 }
 
 impl Analyser {
+    /// One that takes the code as written: it makes nothing afresh, and folds only undefined values.
+    pub fn literal() -> Self {
+        let mut analyser = Self::default();
+        analyser.lowering.is_literal = true;
+        analyser
+    }
+
     pub fn run(&mut self, target: &Target, function: &Function) -> Result<(), Fault> {
         let traits = validate::structure(target, function)?;
         self.flow.compute(target, function);

@@ -1,0 +1,103 @@
+//! Deals variables and carriers into congruence classes, each of which is one virtual register.
+//!
+//! A group that is clear of interference and has a common register class needs no copy at all, so its
+//! carriers are never written and need no thought. Any other group goes into [`Isolation`].
+
+use alloc::vec::Vec;
+
+use super::isolation::Isolation;
+use super::{Given, VReg, add_register, copied, parameters, source};
+use crate::analyse::{Entry, Facts, Var};
+use crate::error::Fault;
+use crate::ids::{Class, Table};
+use crate::util::NONE;
+use crate::webs::{Group, Groups};
+
+/// The virtual register of each variable, place of birth and carrier.
+#[derive(Default)]
+pub(super) struct Homes {
+    pub vars: Table<Var, VReg>,
+    pub births: Table<Var, VReg>,
+    pub carriers: Table<Entry, VReg>,
+    /// Some group did not get one register.
+    pub has_copies: bool,
+    /// Some terminator's result has a place of birth.
+    pub has_births: bool,
+}
+
+impl Homes {
+    #[inline]
+    pub fn of(&self, var: Var) -> VReg {
+        self.vars[var]
+    }
+
+    #[inline]
+    pub fn birth(&self, var: Var) -> Option<VReg> {
+        Some(self.births[var]).filter(|register| register.0 != NONE)
+    }
+
+    #[inline]
+    pub fn carrier(&self, entry: Entry) -> Option<VReg> {
+        Some(self.carriers[entry]).filter(|register| register.0 != NONE)
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Classes {
+    homes: Homes,
+    groups: Groups,
+    isolation: Isolation,
+}
+
+impl Classes {
+    pub fn run(&mut self, given: &Given, classes: &mut Vec<Class>) -> Result<&Homes, Fault> {
+        let Self { homes, groups, isolation } = self;
+        let (facts, vars) = (given.facts, &given.facts.code.vars);
+        classes.clear();
+        homes.vars.reset(vars.len(), VReg(NONE));
+        homes.births.reset(vars.len(), VReg(NONE));
+        homes.carriers.reset(facts.live.entries.len(), VReg(NONE));
+        (homes.has_copies, homes.has_births) = (false, false);
+        isolation.prepare(facts);
+        find_affinities(facts, groups);
+        let mut outcome = Ok(());
+        let visit = |group: Group| {
+            if given.coalesce
+                && group.is_clear
+                && let Some(fit) = isolation.common_fit(facts, group.members.iter().copied())
+            {
+                let register = add_register(classes, fit.class);
+                group.members.iter().for_each(|&var| homes.vars[var] = register);
+            } else if outcome.is_ok() {
+                outcome = isolation.run(given, group.members, homes, classes);
+            }
+        };
+        groups.each(facts, |var| given.origins.of(var), visit);
+        outcome?;
+        for (home, info) in homes.vars.iter_mut().zip(vars.iter()).filter(|pair| pair.0.0 == NONE) {
+            *home = add_register(classes, info.class);
+        }
+        Ok(homes)
+    }
+}
+
+fn find_affinities(facts: &Facts, groups: &mut Groups) {
+    groups.clear();
+    for var in facts.code.vars.ids() {
+        if let Some(from) = copied_within_bank(facts, var) {
+            groups.add(var, from, facts.flow.frequency(facts.var(var).block));
+        }
+    }
+    for edge in facts.flow.edges.ids().filter(|&edge| !facts.code.args(edge).is_empty()) {
+        let along = &facts.flow.edges[edge];
+        for entry in parameters(facts, along.to) {
+            if let Some(from) = source(facts, edge, entry) {
+                groups.add(facts.live.entries[entry].var, from, along.frequency);
+            }
+        }
+    }
+}
+
+pub(super) fn copied_within_bank(facts: &Facts, var: Var) -> Option<Var> {
+    copied(facts, var).filter(|&from| facts.var(from).bank == facts.var(var).bank)
+}

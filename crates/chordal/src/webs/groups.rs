@@ -1,0 +1,118 @@
+//! Finds the *groups* of variables that copies connect, and tests each one whole.
+//!
+//! Interference is tested without a graph. With a group sorted in dominance order, a member can only
+//! be the first to clash with its nearest dominating member, or with one that was still live at that
+//! member's definition because it has the same value (Boissinot et al. 2009).
+
+use alloc::vec::Vec;
+
+use super::clock::Stretch;
+use crate::analyse::{Facts, Var};
+use crate::ids::Id;
+use crate::util::{NONE, UnionFind};
+
+/// A copy that goes if two variables share a place.
+#[derive(Clone, Copy)]
+pub(crate) struct Affinity {
+    group: Var,
+    pub to: Var,
+    pub from: Var,
+    pub frequency: f32,
+}
+
+pub(crate) struct Group<'a> {
+    /// In dominance order.
+    pub members: &'a [Var],
+    pub affinities: &'a [Affinity],
+    /// No two members with different values are ever live together.
+    pub is_clear: bool,
+}
+
+#[derive(Default)]
+pub(crate) struct Groups {
+    affinities: Vec<Affinity>,
+    sets: UnionFind<Var>,
+    keys: Vec<u64>,
+    members: Vec<Var>,
+    /// The members that dominate the current one, each with the position in this stack of the
+    /// nearest that is live at its definition.
+    ancestors: Vec<(Var, u32)>,
+}
+
+impl Groups {
+    pub fn clear(&mut self) {
+        self.affinities.clear();
+    }
+
+    #[inline]
+    pub fn add(&mut self, to: Var, from: Var, frequency: f32) {
+        if to != from {
+            self.affinities.push(Affinity { group: to, to, from, frequency });
+        }
+    }
+
+    /// Visits every group. `origin` gives the same variable for all that have one value.
+    #[inline]
+    pub fn each(
+        &mut self,
+        facts: &Facts,
+        origin: impl Fn(Var) -> Var,
+        mut visit: impl FnMut(Group),
+    ) {
+        let Self { affinities, sets, keys, members, ancestors } = self;
+        if affinities.is_empty() {
+            return;
+        }
+        sets.reset(facts.code.vars.len());
+        affinities.iter().for_each(|a| sets.union(a.to, a.from));
+        affinities.iter_mut().for_each(|a| a.group = sets.find(a.to));
+        affinities.sort_unstable_by_key(|a| a.group);
+        for affinities in affinities.chunk_by(|a, b| a.group == b.group) {
+            keys.clear();
+            keys.extend(
+                affinities.iter().flat_map(|a| [a.to, a.from]).map(|var| dominance_key(facts, var)),
+            );
+            keys.sort_unstable();
+            keys.dedup();
+            members.clear();
+            members.extend(keys.iter().map(|&key| Var(key as u32)));
+            let is_clear = is_clear(facts, members, &origin, ancestors);
+            visit(Group { members, affinities, is_clear });
+        }
+    }
+}
+
+#[inline]
+fn is_clear(
+    facts: &Facts,
+    members: &[Var],
+    origin: impl Fn(Var) -> Var,
+    ancestors: &mut Vec<(Var, u32)>,
+) -> bool {
+    ancestors.clear();
+    for &var in members {
+        let Stretch { block, start, .. } = Stretch::first(facts, var);
+        let is_above = |above: Var| facts.flow.dominates(facts.var(above).block, block);
+        while ancestors.last().is_some_and(|&(above, _)| !is_above(above)) {
+            ancestors.pop();
+        }
+        let mut live = ancestors.len().checked_sub(1).map_or(NONE, |top| top as u32);
+        while let Some(&(above, next)) = ancestors.get(live as usize) {
+            if Stretch::within(facts, above, block).is_some_and(|s| s.end(facts.code) >= start) {
+                if origin(above) != origin(var) {
+                    return false;
+                }
+                break;
+            }
+            live = next;
+        }
+        ancestors.push((var, live));
+    }
+    true
+}
+
+/// A number that sorts in dominance order, with the variable as its low half.
+#[inline]
+fn dominance_key(facts: &Facts, var: Var) -> u64 {
+    u64::from(facts.flow.blocks[facts.var(var).block].dominated.start) << 32 | var.index() as u64
+}

@@ -1,0 +1,122 @@
+//! Groups parameters with their arguments into *webs*: sets of variables of which no two are ever
+//! live together. A web has one slot, so its edges cost nothing in memory, and one preferred register.
+//!
+//! Most connected [`groups`] pass the test for interference whole, and are webs as they stand. The
+//! others are a [`tangle`] to be split. Leaving SSA form uses the same two steps.
+
+pub(crate) mod clock;
+mod fit;
+mod groups;
+mod partition;
+mod tangle;
+
+pub(crate) use fit::Fit;
+pub(crate) use groups::{Group, Groups};
+pub(crate) use partition::{Node, Part, Tenure};
+pub(crate) use tangle::Tangle;
+
+use crate::analyse::{Facts, Mode, Var};
+use crate::ids::Table;
+use crate::util::NONE;
+use clock::Stretch;
+
+#[derive(Default)]
+pub(crate) struct Webs {
+    /// Each variable's web, named by its first member in dominance order.
+    web: Table<Var, Var>,
+    /// The next member in dominance order.
+    next: Table<Var, Var>,
+    groups: Groups,
+    tangle: Tangle,
+    nodes: Table<Var, Node>,
+    /// For each part of the current group, its latest member.
+    latest: Table<Part, Var>,
+}
+
+impl Webs {
+    #[inline]
+    pub fn of(&self, var: Var) -> Var {
+        self.web[var]
+    }
+
+    pub fn members(&self, web: Var) -> impl Iterator<Item = Var> + Clone {
+        core::iter::successors(Some(web), |&var| Some(self.next[var]).filter(|v| v.0 != NONE))
+    }
+
+    pub fn compute(&mut self, facts: &Facts) {
+        let Self { web, next, groups, tangle, nodes, latest } = self;
+        web.clear();
+        web.extend(facts.code.vars.ids());
+        next.reset(facts.code.vars.len(), Var(NONE));
+        // After a second return a slot must still hold what it held at the first.
+        if facts.code.returns_twice {
+            return;
+        }
+        find_affinities(facts, groups);
+        let mut append = |last: Var, var: Var| (web[var], next[last]) = (web[last], var);
+        let visit = |group: Group| {
+            if group.is_clear {
+                return group.members.windows(2).for_each(|pair| append(pair[0], pair[1]));
+            }
+            split(facts, &group, tangle, nodes);
+            latest.reset(tangle.partition.parts(), Var(NONE));
+            for &var in group.members {
+                let last = core::mem::replace(&mut latest[tangle.partition.part(nodes[var])], var);
+                if last.0 != NONE {
+                    append(last, var);
+                }
+            }
+        };
+        // Copies are folded, so each variable is a value of its own.
+        groups.each(facts, |var| var, visit);
+    }
+}
+
+fn find_affinities(facts: &Facts, groups: &mut Groups) {
+    groups.clear();
+    let slot_shape = |var| {
+        let class = facts.target.class(facts.var(var).class);
+        (class.size, class.align)
+    };
+    for edge in facts.flow.edges.ids().filter(|&edge| !facts.code.args(edge).is_empty()) {
+        let (to, frequency) = (facts.flow.edges[edge].to, facts.flow.edges[edge].frequency);
+        for (arg, &param) in facts.code.args(edge).iter().zip(facts.code.params(to)) {
+            if can_share(facts, arg.var) && slot_shape(arg.var) == slot_shape(param) {
+                groups.add(param, arg.var, frequency);
+            }
+        }
+    }
+}
+
+/// A recipe needs no slot, and what a terminator may write to the stack may need the slot of a hard edge.
+fn can_share(facts: &Facts, var: Var) -> bool {
+    let info = facts.var(var);
+    let on_stack =
+        || info.def.is_some_and(|def| !matches!(facts.code.ops[def].mode, Mode::Reg | Mode::Fixed));
+    info.remat.is_none()
+        && !(facts.flow.has_hard_edges && on_stack() && facts.code.ends(info.block, var))
+}
+
+fn split(facts: &Facts, group: &Group, tangle: &mut Tangle, nodes: &mut Table<Var, Node>) {
+    tangle.clear(facts);
+    nodes.resize(facts.code.vars.len(), Node(NONE));
+    let tenure = |node, stretch: Stretch| Tenure {
+        node,
+        value: stretch.var,
+        start: stretch.start,
+        end: stretch.end(facts.code),
+    };
+    for &var in group.members {
+        // A slot takes any class.
+        nodes[var] = tangle.partition.add_node(Fit::default());
+        let first = Stretch::first(facts, var);
+        tangle.partition.add_write(facts, first.block, tenure(nodes[var], first));
+    }
+    for &var in group.members {
+        tangle.partition.add_live_ins(facts, var, |stretch| tenure(nodes[var], stretch));
+    }
+    for affinity in group.affinities {
+        tangle.link(nodes[affinity.to], nodes[affinity.from], affinity.frequency);
+    }
+    tangle.join_dearest_first(facts);
+}
