@@ -4,13 +4,13 @@
 //! only lose facts as more paths are seen, so a read that fails on the way would fail at the end,
 //! and no separate pass is needed to check them.
 
-use alloc::vec;
 use alloc::vec::Vec;
 
 use chordal::{
     Action, Block, Edge, EdgeKind, Form, Id, Inst, Kind, Location, Place, Point, Reg, Site, Value,
 };
 
+use crate::fixpoint;
 use crate::graph::head;
 use crate::liveness::live_names;
 use crate::output::Effect;
@@ -27,7 +27,7 @@ pub(crate) fn check(subject: &Subject) -> Verdict {
         function.all_insts().any(|inst| function.instruction(inst).kind == Kind::CallTwice);
     let mut run = Run {
         subject,
-        live: live_names(subject),
+        live: live_names(function, &subject.graph, &subject.values, &allocation.locations),
         locations,
         heed_live_ins: !allocation.live_ins.is_empty(),
         stores: returns_twice.then(Stores::default),
@@ -65,27 +65,13 @@ struct Run<'a> {
 impl Run<'_> {
     fn solve(&mut self) -> Verdict {
         let Subject { function, graph, .. } = self.subject;
-        let mut heads: Vec<Option<State>> = vec![None; function.blocks().len()];
-        let mut stale = vec![false; heads.len()];
-        (heads[0], stale[0]) = (Some(State::default()), true);
-        while stale.contains(&true) {
-            for &block in &graph.order {
-                if !core::mem::take(&mut stale[block.index()]) {
-                    continue;
-                }
-                let mut state = heads[block.index()].clone().unwrap_or_default();
-                self.block(block, &mut state)?;
-                for edge in function.edges(block) {
-                    let (to, arriving) =
-                        (function.successor(edge).block, self.edge(block, edge, &state));
-                    stale[to.index()] |= match &mut heads[to.index()] {
-                        Some(known) => known.meet(&arriving),
-                        unknown => unknown.replace(arriving).is_none(),
-                    };
-                }
+        fixpoint::solve(function, graph, |block, mut state, arrive| {
+            self.block(block, &mut state)?;
+            for edge in function.edges(block) {
+                arrive(function.successor(edge).block, self.edge(block, edge, &state));
             }
-        }
-        Ok(())
+            Ok(())
+        })
     }
 
     fn block(&mut self, block: Block, state: &mut State) -> Verdict {
@@ -105,9 +91,7 @@ impl Run<'_> {
     fn edge(&mut self, from: Block, edge: Edge, leaving: &State) -> State {
         let Subject { function, values, .. } = self.subject;
         let to = function.successor(edge).block;
-        let args = function.args(edge).iter().map(|&arg| values.source(arg));
-        let mut params: Vec<_> = args.zip(function.params(to).iter().copied()).collect();
-        params.sort_unstable_by_key(|(arg, _)| arg.name);
+        let params = values.passed(function, edge);
 
         let arriving = self.travel(edge, leaving.clone());
         let terminator = Inst::new(function.insts(from).indices().end - 1);

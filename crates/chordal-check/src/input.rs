@@ -39,7 +39,7 @@ pub(crate) fn first_tie(operands: &[Operand]) -> Option<(usize, usize)> {
     ties(operands).next()
 }
 
-fn ties(operands: &[Operand]) -> impl Iterator<Item = (usize, usize)> {
+pub(crate) fn ties(operands: &[Operand]) -> impl Iterator<Item = (usize, usize)> {
     operands.iter().enumerate().filter_map(|(def, operand)| match operand.constraint {
         Constraint::Tied(to) => Some((def, usize::from(to))),
         _ => None,

@@ -10,7 +10,9 @@
 
 extern crate alloc;
 
+mod destruction;
 mod edits;
+mod fixpoint;
 mod flow;
 pub mod generate;
 mod graph;
@@ -26,7 +28,7 @@ mod twice;
 mod values;
 mod violation;
 
-use chordal::{Allocation, Function, Target};
+use chordal::{Allocation, Destruction, Function, Target};
 
 use graph::Graph;
 use subject::Subject;
@@ -43,6 +45,18 @@ pub fn check(
     allocation: &Allocation,
 ) -> Result<(), Violation> {
     prove(target, function, allocation).map_err(|finding| finding.explain(target, function))
+}
+
+/// Checks that `destruction` keeps every promise that [`Destruction`] makes about `function`.
+///
+/// As with [`check`], neither needs to be well formed. [`Violation::edit`] counts its copies.
+pub fn check_destruction(
+    target: &Target,
+    function: &Function,
+    destruction: &Destruction,
+) -> Result<(), Violation> {
+    destruction::prove(target, function, destruction)
+        .map_err(|finding| finding.explain(target, function))
 }
 
 fn prove(target: &Target, function: &Function, allocation: &Allocation) -> Verdict {

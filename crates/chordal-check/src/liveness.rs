@@ -6,13 +6,18 @@
 use alloc::vec;
 use alloc::vec::Vec;
 
-use chordal::{Block, Id, Value};
+use chordal::{Block, Function, Id, Location, Value};
 
-use crate::subject::Subject;
+use crate::graph::Graph;
+use crate::values::Values;
 
 /// For each block, the names that are live into it, sorted. Its own parameters are not among them.
-pub(crate) fn live_names(subject: &Subject) -> Vec<Vec<Value>> {
-    let Subject { function, allocation, graph, values, .. } = subject;
+pub(crate) fn live_names(
+    function: &Function,
+    graph: &Graph,
+    values: &Values,
+    locations: &[Location],
+) -> Vec<Vec<Value>> {
     let mut wanted: Vec<(Value, Block)> = Vec::new();
     let mut want = |value, block| wanted.push((values.source(value).name, block));
     for &block in &graph.order {
@@ -20,7 +25,7 @@ pub(crate) fn live_names(subject: &Subject) -> Vec<Vec<Value>> {
         operands.filter(|o| !o.role.is_def()).for_each(|operand| want(operand.value, block));
         function.edges(block).flat_map(|edge| function.args(edge)).for_each(|&a| want(a, block));
     }
-    for location in &allocation.locations {
+    for location in locations {
         want(location.value, graph.block_of(location.first));
     }
     wanted.retain(|&(name, block)| values.defining_block(name) != Some(block));

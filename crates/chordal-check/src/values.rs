@@ -6,7 +6,7 @@
 use alloc::vec;
 use alloc::vec::Vec;
 
-use chordal::{Block, Function, Id, Inst, Kind, Site, Target, Value};
+use chordal::{Block, Edge, Function, Id, Inst, Kind, Site, Target, Value};
 
 use crate::graph::{Graph, head};
 use crate::violation::{Fault, Verdict};
@@ -75,6 +75,15 @@ impl Values {
 
     pub fn source(&self, value: Value) -> Source {
         self.sources[value.index()]
+    }
+
+    /// The arguments of `edge`, sorted by name, each with its parameter.
+    pub fn passed(&self, function: &Function, edge: Edge) -> Vec<(Source, Value)> {
+        let params = function.params(function.successor(edge).block).iter().copied();
+        let mut pairs: Vec<_> =
+            function.args(edge).iter().map(|&arg| self.source(arg)).zip(params).collect();
+        pairs.sort_unstable_by_key(|(arg, _)| arg.name);
+        pairs
     }
 
     pub fn defining_block(&self, value: Value) -> Option<Block> {
