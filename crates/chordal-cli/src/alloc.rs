@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use chordal::{Allocator, Stats};
 use chordal_text::Writer;
 
@@ -37,11 +37,7 @@ pub fn run(options: &Options) -> Result<()> {
     allocator.options.shrink_wrap = !options.no_shrink_wrap;
     let (mut out, mut total, mut functions) = (String::new(), Stats::default(), 0);
     for path in &options.files {
-        ensure!(
-            !files::is_same(path, &options.output),
-            "{} is an input, and a result cannot stand in for it; choose another output",
-            path.display()
-        );
+        files::protect(path, &options.output)?;
         let source = Source::read(path)?;
         let module = source.module()?;
         let (target, writer) = (&module.target, Writer::new(&module.target));
@@ -66,8 +62,7 @@ pub fn run(options: &Options) -> Result<()> {
     }
     files::write(&options.output, &out)?;
     if options.stats {
-        let gap = if files::is_standard(&options.output) { "\n" } else { "" };
-        files::print(&format!("{gap}{}", stats::table(&total, functions, options.check)))?;
+        files::print_after(&options.output, &stats::table(&total, functions, options.check))?;
     }
     Ok(())
 }

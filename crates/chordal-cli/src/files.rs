@@ -4,7 +4,7 @@ use std::fs;
 use std::io::{self, ErrorKind, Read, Write};
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use atomic_write_file::AtomicWriteFile;
 use chordal_text::{Error, Module};
 
@@ -45,10 +45,20 @@ pub fn is_standard(path: &Path) -> bool {
 }
 
 /// Whether two paths lead to one regular file.
-pub fn is_same(a: &Path, b: &Path) -> bool {
+fn is_same(a: &Path, b: &Path) -> bool {
     let file =
         |path: &Path| path.canonicalize().ok().filter(|_| !is_standard(path) && path.is_file());
     file(a).is_some_and(|a| file(b) == Some(a))
+}
+
+/// Refuses to write a result over its own input.
+pub fn protect(input: &Path, output: &Path) -> Result<()> {
+    ensure!(
+        !is_same(input, output),
+        "{} is an input, and a result cannot stand in for it; choose another output",
+        input.display()
+    );
+    Ok(())
 }
 
 pub fn write(path: &Path, text: &str) -> Result<()> {
@@ -72,6 +82,11 @@ pub fn print(text: &str) -> Result<()> {
     let mut out = io::stdout().lock();
     ignore_closed_pipe(out.write_all(text.as_bytes()).and_then(|()| out.flush()))
         .context("cannot write to standard output")
+}
+
+/// Prints `text`, set apart from a result that was written to `output`.
+pub fn print_after(output: &Path, text: &str) -> Result<()> {
+    print(&format!("{}{text}", if is_standard(output) { "\n" } else { "" }))
 }
 
 /// A reader that has seen enough, such as `head`, is no failure.

@@ -2,6 +2,7 @@
 
 mod alloc;
 mod check;
+mod destruct;
 mod files;
 mod report;
 mod stats;
@@ -22,6 +23,8 @@ enum Command {
     Alloc(alloc::Options),
     /// Prove that a result, from any allocator, is right for its input
     Check(check::Options),
+    /// Take the functions of a .ra file out of SSA form, and print them on virtual registers
+    Destruct(destruct::Options),
     /// Run clang with chordal as its register allocator
     Cc(Passed),
     /// Run clang++ with chordal as its register allocator
@@ -50,6 +53,7 @@ fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Alloc(options) => alloc::run(&options).map(|()| ExitCode::SUCCESS),
         Command::Check(options) => check::run(&options).map(|()| ExitCode::SUCCESS),
+        Command::Destruct(options) => destruct::run(&options).map(|()| ExitCode::SUCCESS),
         Command::Cc(_) => wrap(Tool::Clang),
         Command::Cxx(_) => wrap(Tool::ClangXx),
         Command::Llc(_) => wrap(Tool::Llc),

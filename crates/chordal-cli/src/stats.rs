@@ -1,6 +1,6 @@
 //! Statistics as text. They are comments, so that output with them is still a result.
 
-use chordal::Stats;
+use chordal::{Count, Stats};
 
 pub fn summary(functions: usize, checked: bool) -> String {
     let plural = if functions == 1 { "" } else { "s" };
@@ -9,9 +9,7 @@ pub fn summary(functions: usize, checked: bool) -> String {
 
 pub fn table(stats: &Stats, functions: usize, checked: bool) -> String {
     let Stats { instructions, moves, spills, reloads, remats, saves, splits, slot_bytes } = stats;
-    let mut table = format!("# {}\n", summary(functions, checked));
-    table += &format!("# {:<18} {:>9} {:>13}\n", "", "written", "executed");
-    for (name, count) in [
+    let rows = [
         ("instructions", instructions),
         ("moves", moves),
         ("spills", spills),
@@ -19,8 +17,19 @@ pub fn table(stats: &Stats, functions: usize, checked: bool) -> String {
         ("rematerializations", remats),
         ("saves and restores", saves),
         ("split edges", splits),
-    ] {
+    ];
+    counts(rows, functions, checked) + &format!("# {:<18} {slot_bytes:>9}\n", "bytes of slots")
+}
+
+pub fn counts<const N: usize>(
+    rows: [(&str, &Count); N],
+    functions: usize,
+    checked: bool,
+) -> String {
+    let mut table = format!("# {}\n", summary(functions, checked));
+    table += &format!("# {:<18} {:>9} {:>13}\n", "", "written", "executed");
+    for (name, count) in rows {
         table += &format!("# {name:<18} {:>9} {:>13.1}\n", count.written, count.executed);
     }
-    table + &format!("# {:<18} {slot_bytes:>9}\n", "bytes of slots")
+    table
 }

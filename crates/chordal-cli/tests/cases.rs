@@ -49,6 +49,19 @@ fn without_shrink_wrapping_all_is_saved_with_a_whole_frame() {
 }
 
 #[test]
+fn destructed() {
+    for case in cases("destructed") {
+        let run = chordal("destruct --check").arg(&case).current_dir(CASES).assert();
+        run.success().stderr_eq("").stdout_eq(expected(&case));
+    }
+}
+
+#[test]
+fn refused_by_destruct() {
+    cases("indestructible").iter().for_each(|case| assert_fails("destruct --check", case));
+}
+
+#[test]
 fn refused_by_alloc() {
     cases("refused").iter().for_each(|case| assert_fails("alloc --check", case));
 }

@@ -34,6 +34,10 @@ impl<'a> Code<'a> {
         out.push_str(&self.values.get(value));
     }
 
+    pub fn block_name(&self, block: Block) -> Cow<'_, str> {
+        self.blocks.get(block)
+    }
+
     pub fn mnemonic(&self, inst: Inst) -> &str {
         match (self.mnemonics.get(inst.index()), self.function.instruction(inst).kind) {
             (Some(mnemonic), _) => mnemonic,

@@ -2,12 +2,13 @@
 //! can show what a host did wrong.
 
 mod code;
+mod destruction;
 mod function;
 mod result;
 mod target;
 mod text;
 
-use chordal::{Allocation, Class, Function, Reg, Set, Target};
+use chordal::{Allocation, Class, Destruction, Function, Reg, Set, Target};
 
 use crate::{Names, VERSION};
 use text::Labels;
@@ -79,5 +80,17 @@ impl<'t> Writer<'t> {
         allocation: &Allocation,
     ) {
         result::write(out, &code::Code::new(self, function, names), allocation);
+    }
+
+    /// Appends a function as code on virtual registers, for people to read. `destruction` must be
+    /// well formed.
+    pub fn destruction(
+        &self,
+        out: &mut String,
+        function: &Function,
+        names: &Names<'_>,
+        destruction: &Destruction,
+    ) {
+        destruction::write(out, &code::Code::new(self, function, names), destruction);
     }
 }
