@@ -4,6 +4,7 @@
 
 mod assembly;
 mod counts;
+mod destruct;
 mod llc;
 mod passes;
 mod report;
@@ -61,6 +62,8 @@ enum Other {
     Verify(Subject),
     /// Measure chordal under Wasmtime, beside regalloc2's two allocators.
     Wasm(wasm::Bench),
+    /// Measure leaving SSA form, beside a copy for every argument.
+    Destruct(destruct::Bench),
 }
 
 /// What is compiled, and with what.
@@ -97,6 +100,7 @@ impl Bench {
                 verify(&subject.llc()?, &subject.corpus, &subject.selection.programs())
             }
             Some(Other::Wasm(bench)) => bench.run(),
+            Some(Other::Destruct(bench)) => bench.run(),
             None => self.measure(),
         }
     }

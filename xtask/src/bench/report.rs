@@ -55,7 +55,11 @@ impl<'a> Report<'a> {
         for (index, program) in self.programs.iter().enumerate() {
             for (side, name) in self.sides.iter().enumerate() {
                 let cells = self.cells(|it| {
-                    let decimals = if it.unit == "M" { 2 } else { 1 };
+                    let decimals = match it.unit {
+                        "M" => 2,
+                        "" => 0,
+                        _ => 1,
+                    };
                     format!("{:.decimals$}", it.figures[index][side])
                 });
                 rows.push((format!("{}, {name}", program.name), cells));
