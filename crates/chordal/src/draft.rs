@@ -82,7 +82,7 @@ impl Draft {
             self.allocation.places[facts.function.operand_range(inst)].fill(Place::None);
             self.allocation.forms[inst.index()] = Form::Deleted;
         }
-        self.script.finish(&mut self.allocation.edits);
+        self.script.finish(facts.function, &mut self.allocation.edits);
     }
 
     pub fn finish(&mut self, facts: &Facts, webs: &Webs) -> &Allocation {

@@ -60,14 +60,17 @@ impl Resolver {
                     draft,
                 );
             }
+            let has_copy = |&edge: &Edge| {
+                let along = &facts.flow.edges[edge];
+                along.spot != Spot::Hard && !facts.code.inherits(along.to)
+            };
+            let mut edges = facts.flow.succs(block).filter(has_copy).peekable();
+            if edges.peek().is_none() {
+                continue;
+            }
             assignment.exit(block).iter().for_each(|&(var, cells)| self.at[var] = cells);
             self.lifted.clear();
-            for edge in facts.flow.succs(block) {
-                let along = &facts.flow.edges[edge];
-                if along.spot != Spot::Hard && !facts.code.inherits(along.to) {
-                    self.edge(given, edge, draft)?;
-                }
-            }
+            edges.try_for_each(|edge| self.edge(given, edge, draft))?;
             assignment.exit(block).iter().for_each(|&(var, _)| self.at[var] = 0);
         }
         Ok(())

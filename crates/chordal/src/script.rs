@@ -3,8 +3,10 @@
 use alloc::vec::Vec;
 
 use crate::allocation::{Action, Edit, Point};
-use crate::ids::Span;
+use crate::function::Function;
+use crate::ids::{Id, Span};
 use crate::slots::Slots;
+use crate::util::Sorter;
 
 /// The order of the kinds of code that can meet at one point.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -23,12 +25,21 @@ pub(crate) enum Turn {
     Last,
 }
 
+/// Actions that run one after another.
+#[derive(Clone, Copy)]
+struct Run {
+    at: Point,
+    turn: Turn,
+    actions: Span,
+}
+
 #[derive(Default)]
 pub(crate) struct Script {
     /// Actions are added here, and then given a point by [`place`](Self::place).
     pub actions: Vec<Action>,
     placed: usize,
-    runs: Vec<(u64, Span, Point)>,
+    runs: Vec<Run>,
+    sorter: Sorter<Run>,
 }
 
 impl Script {
@@ -45,20 +56,24 @@ impl Script {
         for slot in self.actions[start..].iter_mut().filter_map(Action::slot_mut) {
             slots.touch(*slot, frequency);
         }
-        let point = match at {
-            Point::Before(inst) => u64::from(inst.0),
-            Point::Edge(edge) => 1 << 32 | u64::from(edge.0),
-        };
         if start < self.placed {
-            self.runs.push((point << 8 | turn as u64, Span::new(start, self.placed), at));
+            self.runs.push(Run { at, turn, actions: Span::new(start, self.placed) });
         }
     }
 
-    pub fn finish(&mut self, edits: &mut Vec<Edit>) {
-        self.runs.sort_unstable_by_key(|run| (run.0, run.1.start));
+    pub fn finish(&mut self, function: &Function, edits: &mut Vec<Edit>) {
         edits.clear();
-        for &(_, span, at) in &self.runs {
-            edits.extend(self.actions[span.range()].iter().map(|&action| Edit { at, action }));
+        if self.runs.is_empty() {
+            return;
+        }
+        let (insts, edges) = (function.all_insts().len(), function.all_edges().len());
+        self.sorter.sort(&mut self.runs, Turn::Last as usize + 1, |run| run.turn as usize);
+        self.sorter.sort(&mut self.runs, insts + edges, |run| match run.at {
+            Point::Before(inst) => inst.index(),
+            Point::Edge(edge) => insts + edge.index(),
+        });
+        for &Run { at, actions, .. } in &self.runs {
+            edits.extend(self.actions[actions.range()].iter().map(|&action| Edit { at, action }));
         }
     }
 }

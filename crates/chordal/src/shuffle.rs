@@ -89,6 +89,11 @@ impl Shuffle {
         if let Some(t) = self.pending.iter().find(|t| is_forbidden(facts, t)) {
             return Err(Problem::Uncopyable { class: facts.target.class(t.class).name.clone() });
         }
+        if self.pending.len() <= 1 && self.pending.iter().all(|transfer| is_direct(facts, transfer))
+        {
+            self.pending.pop().into_iter().for_each(|transfer| act(scene, transfer));
+            return Ok(());
+        }
         self.is_surveyed = false;
         self.loaded.clear();
         if self.pending.iter().any(|transfer| !is_direct(facts, transfer)) {

@@ -1,5 +1,8 @@
 //! Small containers that several phases share.
 
+use alloc::borrow::ToOwned;
+use alloc::vec::Vec;
+
 use crate::ids::{Id, Ids, Table};
 
 /// Disjoint sets of ids. The least member of a set stands for it.
@@ -25,6 +28,35 @@ impl<I: Id + Ord> UnionFind<I> {
     pub fn union(&mut self, a: I, b: I) {
         let (a, b) = (self.find(a), self.find(b));
         self.0[a.max(b)] = a.min(b);
+    }
+}
+
+/// The buffers of a stable counting sort.
+pub(crate) struct Sorter<T> {
+    starts: Vec<u32>,
+    unsorted: Vec<T>,
+}
+
+impl<T> Default for Sorter<T> {
+    fn default() -> Self {
+        Self { starts: Vec::new(), unsorted: Vec::new() }
+    }
+}
+
+impl<T: Copy> Sorter<T> {
+    /// Sorts `items` by a key that is below `bound`.
+    pub fn sort(&mut self, items: &mut [T], bound: usize, key: impl Fn(&T) -> usize) {
+        self.starts.clear();
+        self.starts.resize(bound, 0);
+        let starts = self.starts.as_mut_slice();
+        items.iter().for_each(|item| starts[key(item)] += 1);
+        starts.iter_mut().fold(0, |total, start| total + core::mem::replace(start, total));
+        items.clone_into(&mut self.unsorted);
+        for item in &self.unsorted {
+            let start = &mut starts[key(item)];
+            items[*start as usize] = *item;
+            *start += 1;
+        }
     }
 }
 
