@@ -110,14 +110,15 @@ impl Reader<'_> {
         input: &Input,
         output: &Output,
     ) -> Result<Vec<Place>, String> {
-        if output.inst_alloc_offsets != input.offsets || output.allocs.len() != input.sources.len()
+        if output.inst_alloc_offsets != input.offsets
+            || output.allocs.len() != input.sources.iter().count()
         {
             return Err("the allocations do not line up with the operands".into());
         }
         let mut places = vec![Place::None; input.function.all_operands().len()];
-        let mut found = output.allocs.iter().zip(&input.sources);
+        let mut found = output.allocs.iter().zip(input.sources.iter());
         for inst in (0..func.num_insts()).map(Inst::new) {
-            for (operand, (&allocation, &source)) in func.inst_operands(inst).iter().zip(&mut found)
+            for (operand, (&allocation, source)) in func.inst_operands(inst).iter().zip(&mut found)
             {
                 let agrees = match source {
                     Source::Given(reg) => allocation == Allocation::reg(reg),

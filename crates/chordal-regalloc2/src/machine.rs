@@ -112,6 +112,12 @@ impl Machine {
         self.homes[class as usize]
     }
 
+    /// The allocatable registers of `class`, if there are any.
+    #[inline]
+    pub fn any(&self, class: RegClass) -> Option<Class> {
+        self.below(class, PReg::MAX + 1)
+    }
+
     /// The allocatable registers of `class` with numbers below `limit`, if there are any.
     #[inline]
     pub fn below(&self, class: RegClass, limit: usize) -> Option<Class> {

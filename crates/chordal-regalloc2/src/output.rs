@@ -78,14 +78,17 @@ struct Writer<'a> {
 }
 
 impl Writer<'_> {
+    #[inline]
     fn reg(&self, reg: chordal::Reg) -> Allocation {
         Allocation::reg(self.machine.preg(reg))
     }
 
+    #[inline]
     fn slot(&self, slot: Slot) -> Allocation {
         self.slots[slot.index()]
     }
 
+    #[inline]
     fn place(&self, place: Place) -> Allocation {
         match place {
             Place::Reg(reg) => self.reg(reg),
@@ -101,10 +104,14 @@ impl Writer<'_> {
     fn operands(&self, output: &mut Output) {
         output.inst_alloc_offsets.clone_from(&self.input.offsets);
         output.allocs.clear();
-        output.allocs.extend(self.input.sources.iter().map(|&source| match source {
-            Source::Place(index) => self.place(self.allocation.places[index as usize]),
-            Source::Given(reg) => Allocation::reg(reg),
-        }));
+        let places = &self.allocation.places;
+        for (listed, run) in self.input.sources.stretches() {
+            output.allocs.extend(listed.iter().map(|&source| match source {
+                Source::Place(index) => self.place(places[index as usize]),
+                Source::Given(reg) => Allocation::reg(reg),
+            }));
+            output.allocs.extend(places[run].iter().map(|&place| self.place(place)));
+        }
     }
 
     fn edits(&self, edits: &mut Vec<(ProgPoint, Edit)>) {

@@ -23,14 +23,7 @@ pub fn is_usual(operands: &[Operand], clobbers: PRegSet, machine: &Machine) -> b
                 machine.reg(reg).is_some() != operand.as_fixed_nonallocatable().is_some()
                     && !is_destroyed(operand, clobbers)
             }
-            Reuse(position) => {
-                let is_plain = |&input: &Operand| {
-                    input == Operand::reg_use(VReg::new(input.vreg().vreg(), operand.class()))
-                };
-                operand.kind() == Def
-                    && clobbers == PRegSet::empty()
-                    && operands.get(position).is_some_and(is_plain)
-            }
+            Reuse(_) => clobbers == PRegSet::empty() && is_plain_reuse(operand, operands),
             _ => true,
         };
         if !is_usual {
@@ -38,6 +31,16 @@ pub fn is_usual(operands: &[Operand], clobbers: PRegSet, machine: &Machine) -> b
         }
     }
     defs <= 1
+}
+
+/// Whether `operand`, one of `all`, is a definition that reuses an early use in any register.
+#[inline]
+pub fn is_plain_reuse(operand: Operand, all: &[Operand]) -> bool {
+    let is_plain = |&input: &Operand| {
+        input == Operand::reg_use(VReg::new(input.vreg().vreg(), operand.class()))
+    };
+    operand.kind() == Def
+        && matches!(operand.constraint(), Reuse(position) if all.get(position).is_some_and(is_plain))
 }
 
 /// An operand that is fixed outside the machine, so that its value must be carried there or back.

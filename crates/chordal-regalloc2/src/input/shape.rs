@@ -32,6 +32,20 @@ pub fn splits_edge(
         .then_some(join)
 }
 
+/// Whether `block` is entered only by a bare jump from the block before it, which has no other way
+/// out. Chordal is shown the two as one, and so has less to do.
+#[inline]
+pub fn continues(func: &impl Function, entered: &[u32], block: Block) -> bool {
+    let is_bare = |from| {
+        let jump = func.block_insns(from).last();
+        func.inst_operands(jump).is_empty() && func.branch_blockparams(from, jump, 0).is_empty()
+    };
+    let leads_here = |from| func.block_succs(from) == [block] && is_bare(from);
+    entered[block.index()] == 1
+        && block.index().checked_sub(1).map(Block::new).is_some_and(leads_here)
+        && func.block_params(block).is_empty()
+}
+
 /// Verifies the rules. `entered` is a buffer. With `strict`, every instruction is asked whether it
 /// is a terminator.
 pub fn examine(

@@ -41,6 +41,7 @@ impl Values {
     }
 
     /// The value for `vreg`, if it has been mentioned.
+    #[inline]
     pub fn get(&self, vreg: VReg) -> Option<Value> {
         let known = self.0.get(vreg.vreg()).filter(|&&known| known != VReg::invalid())?;
         Some(Value::new(known.vreg()))
