@@ -135,8 +135,17 @@ impl<I: Id, T> Table<I, T> {
     where
         T: Clone,
     {
-        self.0.clear();
+        self.clear_for(len);
         self.0.resize(len, item);
+    }
+
+    /// Empties this, with room for `len` items. A buffer that is too small is freed, not copied.
+    pub fn clear_for(&mut self, len: usize) {
+        self.0.clear();
+        if self.0.capacity() < len {
+            self.0 = Vec::new();
+            self.0.reserve_exact(len);
+        }
     }
 }
 

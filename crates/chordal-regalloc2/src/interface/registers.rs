@@ -21,7 +21,11 @@ impl RegClass {
 
     #[inline]
     pub(crate) const fn from_index(index: usize) -> Self {
-        Self::ALL[index]
+        match index {
+            0 => Self::Int,
+            1 => Self::Float,
+            _ => Self::Vector,
+        }
     }
 
     pub(crate) fn letter(self) -> char {

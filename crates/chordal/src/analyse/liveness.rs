@@ -16,7 +16,7 @@ ids! {
     pub(crate) struct Entry(u32) = "n";
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub(crate) struct EntryInfo {
     pub var: Var,
     pub block: Block,
@@ -54,6 +54,8 @@ struct Mark {
 #[derive(Clone, Copy)]
 struct Word {
     mask: u64,
+    /// How many they are.
+    len: u32,
     batch: u32,
     rank: u32,
     /// The block's word for a later batch.
@@ -217,7 +219,7 @@ impl Liveness {
             let mark = &mut marks[rank];
             if !(start..words.len()).contains(&(mark.word as usize)) {
                 let next = core::mem::replace(&mut mark.word, words.len() as u32);
-                words.push(Word { mask: 0, batch: batch as u32, rank: rank as u32, next });
+                words.push(Word { mask: 0, len: 0, batch: batch as u32, rank: rank as u32, next });
             }
             let mask = mark.live_in;
             for pred in preds[mark.preds.range()].iter().map(|&pred| pred as usize) {
@@ -239,7 +241,8 @@ impl Liveness {
         for word in &mut words[start..] {
             let mark = &mut marks[word.rank as usize];
             (word.mask, mark.live_out) = (core::mem::take(&mut mark.live_in), 0);
-            mark.count += word.mask.count_ones();
+            word.len = word.mask.count_ones();
+            mark.count += word.len;
         }
         homes.for_each(|home| (marks[home].defines, marks[home].live_out) = (0, 0));
     }
@@ -248,29 +251,25 @@ impl Liveness {
     fn list_entries(&mut self, flow: &Flow, code: &Code) {
         let live_ins: usize = self.marks.iter().map(|mark| mark.count as usize).sum();
         self.spans.reset(flow.blocks.len(), Span::default());
-        // Every entry is written, so old ones need no clearing.
-        self.entries.resize(live_ins + code.params.len(), EntryInfo::default());
-        let (entries, mut end) = (self.entries.as_mut_slice(), 0);
+        self.entries.clear_for(live_ins + code.params.len());
         for (&block, mark) in flow.order.iter().zip(&self.marks) {
-            let (start, mut next) = (end, mark.word);
+            let (start, mut next) = (self.entries.len(), mark.word);
             for &var in code.params(block) {
                 let (first, last) = (code.vars[var].first, code.vars[var].last);
-                entries[end] = EntryInfo { var, block, first, last };
-                end += 1;
+                self.entries.push(EntryInfo { var, block, first, last });
             }
             while let Some(word) = self.words.get(next as usize) {
                 let (members, mut mask) =
                     (&mut self.globals[word.batch as usize * BATCH..], word.mask);
-                while mask != 0 {
+                let entries = self.entries.len()..self.entries.len() + word.len as usize;
+                self.entries.extend(entries.map(move |entry| {
                     let global = &mut members[mask.trailing_zeros() as usize];
-                    global.latest = Entry::new(end);
-                    entries[end] =
-                        EntryInfo { var: global.var, block, first: LIVE_OUT, last: DEAD };
-                    (end, mask) = (end + 1, mask & (mask - 1));
-                }
+                    (global.latest, mask) = (Entry::new(entry), mask & (mask - 1));
+                    EntryInfo { var: global.var, block, first: LIVE_OUT, last: DEAD }
+                }));
                 next = word.next;
             }
-            self.spans[block] = Span::new(start, end);
+            self.spans[block] = Span::new(start, self.entries.len());
         }
     }
 }

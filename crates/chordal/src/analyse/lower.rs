@@ -53,11 +53,9 @@ impl Lowering {
         code: &mut Code,
     ) -> Result<(), Fault> {
         self.pins.clear();
-        code.vars.clear();
-        code.steps.clear();
-        code.ops.clear();
-        code.steps.reserve(function.all_insts().len());
-        code.ops.reserve(function.all_operands().len());
+        code.vars.clear_for(function.values().len());
+        code.steps.clear_for(function.all_insts().len());
+        code.ops.clear_for(function.all_operands().len());
         code.params.clear();
         code.args.clear();
         code.visits.clear();
