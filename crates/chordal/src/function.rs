@@ -255,7 +255,8 @@ impl Function {
     }
 
     /// Starts a block. Frequencies are finite, not negative and relative to the entry's. They count
-    /// only if every block has one; otherwise they are estimated.
+    /// only if every block has one, and are then trusted, so give them if they come from a profile.
+    /// Otherwise they are estimated from the edges' weights and the shape of the code.
     #[inline]
     pub fn add_block(&mut self, frequency: Option<f32>) -> Block {
         let at = |len| Span::new(len, len);

@@ -12,14 +12,17 @@ use crate::ids::{Block, Edge, Table};
 const STAY: f32 = 12.0;
 /// The relative weight of an edge that throws, or that can only end in a trap.
 const UNLIKELY: f32 = 1.0 / 4096.0;
-const MOST_TRIPS: f32 = 64.0;
+/// The relative weight of a branch to a call, which often handles an exception to the rule (Ball and
+/// Larus 1993).
+const CALLING: f32 = 0.35;
+const MOST_TRIPS: f32 = 1024.0;
 const LEAST: f32 = 1e-7;
 const MOST: f32 = 1e9;
 
 /// What one instruction at `frequency` counts for. It takes up space even if it never runs.
 #[inline]
 pub(crate) fn weight(frequency: f32) -> f32 {
-    frequency + 0.004
+    frequency + 0.01
 }
 
 #[derive(Clone, Copy, Default)]
@@ -42,7 +45,12 @@ impl Flow {
             let entry = Some(given(Block(0))).filter(|&entry| entry > 0.0).unwrap_or(1.0);
             for block in function.blocks() {
                 self.blocks[block].frequency = (given(block) / entry).clamp(LEAST, MOST);
-                self.share_out(function, block, |_, edge| given(function.successor(edge).block));
+                self.share_out(
+                    function,
+                    block,
+                    |_, edge| given(function.successor(edge).block),
+                    |_, _| 1.0,
+                );
             }
         } else {
             self.estimate(function);
@@ -52,8 +60,15 @@ impl Flow {
         }
     }
 
-    /// Sets the `frequency` of the block's edges to their probabilities.
-    fn share_out(&mut self, function: &Function, block: Block, guess: impl Fn(&Self, Edge) -> f32) {
+    /// Sets the `frequency` of the block's edges to their probabilities. Each one's weight is the
+    /// host's, or else `guess`, times `doubt`.
+    fn share_out(
+        &mut self,
+        function: &Function,
+        block: Block,
+        guess: impl Fn(&Self, Edge) -> f32,
+        doubt: impl Fn(&Self, Edge) -> f32,
+    ) {
         let edges = self.succs(block);
         if edges.len() < 2 {
             return edges.for_each(|only| self.edges[only].frequency = 1.0);
@@ -62,7 +77,8 @@ impl Flow {
         let mut total = 0.0;
         for edge in edges.clone() {
             let weight = function.successor(edge).weight.filter(|_| given);
-            let weight = weight.unwrap_or_else(|| guess(self, edge)).clamp(1e-20, 1e20);
+            let weight = (weight.unwrap_or_else(|| guess(self, edge)) * doubt(self, edge))
+                .clamp(1e-20, 1e20);
             self.edges[edge].frequency = weight;
             total += weight;
         }
@@ -77,7 +93,7 @@ impl Flow {
             let returns = function.instruction(function.terminator(block)).kind == Kind::Return;
             mass[block].doomed =
                 !returns && self.succs(block).all(|edge| mass[self.edges[edge].to].doomed);
-            self.share_out(function, block, |flow, edge| {
+            let guess = |flow: &Self, edge| {
                 let to = flow.edges[edge].to;
                 let throws = matches!(function.successor(edge).kind, EdgeKind::Exceptional(_));
                 match flow.innermost(block) {
@@ -85,6 +101,12 @@ impl Flow {
                     Some(header) if flow.is_in_loop(to, header) => STAY,
                     _ => 1.0,
                 }
+            };
+            self.share_out(function, block, guess, |flow, edge| {
+                let to = flow.edges[edge].to;
+                let calls =
+                    || function.insts(to).any(|inst| function.instruction(inst).kind == Kind::Call);
+                if flow.preds(to).len() == 1 && calls() { CALLING } else { 1.0 }
             });
         }
         for rank in 1..self.reachable {

@@ -11,9 +11,12 @@ use crate::spill::Plan;
 use crate::target::cells::{Bank, Cells};
 
 /// From this chance of crossing a call on, a variable goes straight to a register that calls keep.
-pub(super) const SURE: f32 = 0.5;
+pub(super) const SURE: f32 = 0.35;
 /// From this chance on it does so if such a register is already paid for.
 const POSSIBLE: f32 = 0.02;
+
+/// Above this frequency a block counts as being in a loop that really loops.
+const HOT: f32 = 2.0;
 
 #[derive(Clone, Copy, Default)]
 struct Home {
@@ -71,7 +74,13 @@ impl Chooser {
             edges.filter(|edge| !edge.is_back).max_by(|a, b| a.frequency.total_cmp(&b.frequency))
         {
             let unpaid = &self.unpaid[edge.from.index() * self.banks.len()..];
-            self.banks.iter_mut().zip(unpaid).for_each(|(prices, &unpaid)| prices.unpaid = unpaid);
+            // In a loop, a register that pressure calls for is worth its one save.
+            let is_hot = flow.frequency(given.block) > HOT;
+            for ((prices, &unpaid), &forced) in
+                self.banks.iter_mut().zip(unpaid).zip(given.plan.forced.iter())
+            {
+                prices.unpaid = unpaid & !if is_hot { forced } else { 0 };
+            }
         }
     }
 

@@ -48,7 +48,9 @@ pub(crate) struct Plan {
     spans: Table<Block, Span>,
     /// Whether the variable stays in a register after this operand, its last in the step.
     pub kept: Table<OpId, bool>,
-    /// For each bank, the callee-saved registers that the function is expected to need.
+    /// For each bank, the callee-saved registers that pressure calls for somewhere.
+    pub forced: Table<Bank, Cells>,
+    /// For each bank, the callee-saved registers that are expected to be saved on every path.
     pub paid_for: Table<Bank, Cells>,
     /// By web: whether it leaves its register somewhere.
     pub evicted: Table<Var, bool>,

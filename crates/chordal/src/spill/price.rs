@@ -67,13 +67,11 @@ impl Pricer {
         let first =
             |bank, count| first_cells(facts.code.room[bank] & facts.callee_saved(bank), count);
         let is_wrapped = facts.saves != Saves::OnEntry;
+        plan.forced.clear();
+        plan.forced.extend(facts.code.room.ids().map(|bank| first(bank, forced(bank))));
         plan.paid_for.clear();
         plan.paid_for.extend(
-            facts
-                .code
-                .room
-                .ids()
-                .map(|bank| if is_wrapped { 0 } else { first(bank, forced(bank)) }),
+            facts.code.room.ids().map(|bank| if is_wrapped { 0 } else { plan.forced[bank] }),
         );
         let price = f32::from(facts.target.costs().store) + f32::from(facts.target.costs().load);
         for bids in self.bids.chunk_by_mut(|a, b| a.bank == b.bank) {
