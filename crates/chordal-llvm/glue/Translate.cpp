@@ -146,7 +146,8 @@ private:
 
   void endBlock(const MachineBasicBlock &MBB) {
     float Frequency = NoFrequency;
-    if (Known.Frequencies)
+    // Without a profile they say no more than the edges' probabilities do.
+    if (Known.Frequencies && MF.getFunction().hasProfileData())
       Frequency = Known.Frequencies->getBlockFreqRelativeToEntryBlock(&MBB);
     T.Blocks.push_back(
         {info(MBB).ParamsEnd, uint32_t(T.Insts.size()), uint32_t(T.Edges.size()), Frequency});
