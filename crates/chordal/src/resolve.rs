@@ -70,7 +70,9 @@ impl Resolver {
             }
             assignment.exit(block).iter().for_each(|&(var, cells)| self.at[var] = cells);
             self.lifted.clear();
-            edges.try_for_each(|edge| self.edge(given, edge, draft))?;
+            for edge in edges {
+                self.edge(given, edge, draft)?;
+            }
             assignment.exit(block).iter().for_each(|&(var, _)| self.at[var] = 0);
         }
         Ok(())

@@ -3,7 +3,7 @@
 use alloc::borrow::ToOwned;
 use alloc::vec::Vec;
 
-use crate::ids::{Id, Ids, Table};
+use crate::ids::{Id, Table};
 
 /// Disjoint sets of ids. The least member of a set stands for it.
 #[derive(Default)]
@@ -12,7 +12,7 @@ pub(crate) struct UnionFind<I>(Table<I, I>);
 impl<I: Id + Ord> UnionFind<I> {
     pub fn reset(&mut self, len: usize) {
         self.0.clear();
-        self.0.extend(Ids::<I>::new(0..len));
+        self.0.extend((0..len).map(I::new));
     }
 
     #[inline]

@@ -8,8 +8,8 @@ use alloc::vec::Vec;
 
 use super::clock::Stretch;
 use crate::analyse::{Facts, Var};
-use crate::ids::Id;
-use crate::util::{NONE, UnionFind};
+use crate::ids::{Id, Table};
+use crate::util::{NONE, Sorter, UnionFind};
 
 /// A copy that goes if two variables share a place.
 #[derive(Clone, Copy)]
@@ -32,6 +32,9 @@ pub(crate) struct Group<'a> {
 pub(crate) struct Groups {
     affinities: Vec<Affinity>,
     sets: UnionFind<Var>,
+    sorter: Sorter<Affinity>,
+    /// Whether each variable has been listed with its group.
+    is_listed: Table<Var, bool>,
     keys: Vec<u64>,
     members: Vec<Var>,
     /// The members that dominate the current one, each with the position in this stack of the
@@ -59,21 +62,25 @@ impl Groups {
         origin: impl Fn(Var) -> Var,
         mut visit: impl FnMut(Group),
     ) {
-        let Self { affinities, sets, keys, members, ancestors } = self;
+        let Self { affinities, sets, sorter, is_listed, keys, members, ancestors } = self;
         if affinities.is_empty() {
             return;
         }
         sets.reset(facts.code.vars.len());
         affinities.iter().for_each(|a| sets.union(a.to, a.from));
         affinities.iter_mut().for_each(|a| a.group = sets.find(a.to));
-        affinities.sort_unstable_by_key(|a| a.group);
+        sorter.sort(affinities, facts.code.vars.len(), |a| a.group.index());
+        is_listed.reset(facts.code.vars.len(), false);
         for affinities in affinities.chunk_by(|a, b| a.group == b.group) {
             keys.clear();
-            keys.extend(
-                affinities.iter().flat_map(|a| [a.to, a.from]).map(|var| dominance_key(facts, var)),
-            );
+            for affinity in affinities {
+                for var in [affinity.to, affinity.from] {
+                    if !core::mem::replace(&mut is_listed[var], true) {
+                        keys.push(dominance_key(facts, var));
+                    }
+                }
+            }
             keys.sort_unstable();
-            keys.dedup();
             members.clear();
             members.extend(keys.iter().map(|&key| Var(key as u32)));
             let is_clear = is_clear(facts, members, &origin, ancestors);

@@ -46,7 +46,7 @@ impl Webs {
     pub fn compute(&mut self, facts: &Facts) {
         let Self { web, next, groups, tangle, nodes, latest } = self;
         web.clear();
-        web.extend(facts.code.vars.ids());
+        web.extend((0..facts.code.vars.len() as u32).map(Var));
         next.reset(facts.code.vars.len(), Var(NONE));
         // After a second return a slot must still hold what it held at the first.
         if facts.code.returns_twice {
