@@ -24,7 +24,8 @@ impl RegClass {
         match index {
             0 => Self::Int,
             1 => Self::Float,
-            _ => Self::Vector,
+            2 => Self::Vector,
+            _ => panic!("there are three classes"),
         }
     }
 
