@@ -181,6 +181,7 @@ void chordal_add_register(Engine *, Text Name, Slice<uint32_t> Units, Slice<Part
 void chordal_add_class(Engine *, Text Name, Slice<RegId> Regs, SlotShape Shape);
 SetId chordal_add_set(Engine *, Text Name, Slice<RegId> Regs, Slice<RegId> Except);
 bool chordal_allocate(Engine *, const Input *, Output *, Failure *);
+void chordal_drop_buffers(Engine *);
 bool chordal_write_dump(Engine *, Text Directory, Text ModuleName, Failure *);
 }
 

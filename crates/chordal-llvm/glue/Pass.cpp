@@ -26,6 +26,10 @@ cl::opt<std::string> DumpDirectory("chordal-dump", cl::value_desc("directory"),
 cl::opt<std::string> BuildStamp("chordal-build", cl::Hidden,
                                 cl::desc("Any text that tells this build of chordal from others"));
 
+/// The buffers of a function with more instructions are freed rather than reused. Kept, they would
+/// add to the peak that LLVM's later passes reach on the same function.
+constexpr size_t LargeFunction = 2000;
+
 std::vector<Text> mnemonics(const MachineFunction &MF, const Translation &T) {
   const TargetInstrInfo &TII = *MF.getSubtarget().getInstrInfo();
   std::vector<Text> Names;
@@ -95,6 +99,10 @@ public:
     }
     File->enter(MF);
     allocate(MF);
+    if (T.Insts.size() > LargeFunction) {
+      Translation Dropped = std::move(T);
+      chordal_drop_buffers(Library.get());
+    }
     MRI.leaveSSA();
     MRI.clearVirtRegs();
     return true;

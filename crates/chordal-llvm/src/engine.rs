@@ -91,6 +91,10 @@ impl Engine {
         Ok(self.output.fill(allocation))
     }
 
+    pub fn drop_buffers(&mut self) {
+        (self.allocator, self.function, self.output) = Default::default();
+    }
+
     pub fn write_dump(&self, directory: &Path, module: &Path) -> anyhow::Result<()> {
         match &self.target {
             Some(Ok(target)) => self.dump.write(target, directory, module),

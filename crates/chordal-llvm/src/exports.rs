@@ -95,6 +95,11 @@ extern "C" fn chordal_allocate(
 }
 
 #[unsafe(no_mangle)]
+extern "C" fn chordal_drop_buffers(engine: &mut Engine) {
+    engine.drop_buffers();
+}
+
+#[unsafe(no_mangle)]
 extern "C" fn chordal_write_dump(
     engine: &mut Engine,
     directory: Text,

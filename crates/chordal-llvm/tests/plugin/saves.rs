@@ -59,6 +59,13 @@ frames! {
 }
 
 #[test]
+fn whatever_uses_the_stack_has_the_frame() {
+    for flags in [["-O2", "-fPIC"], ["-Os", "-fno-omit-frame-pointer"]] {
+        unwinds_at_every_instruction("saves/stack_users.c", &flags);
+    }
+}
+
+#[test]
 fn the_stepper_notices_a_missing_directive() {
     let assembly = assembly(WRAPPED, &["-O2"]);
     let lines = assembly.lines().zip(assembly.lines().skip(1));
@@ -117,6 +124,16 @@ fn a_cold_call_costs_its_loop_nothing() {
     let [common, rare] = paths("saves/cold_call_in_loop.c", "scan", ["1", "-1"]);
     assert!(common.len() > 1000 && stack_accesses(&common) <= 4, "{common:#?}");
     assert!(stack_accesses(&rare) > stack_accesses(&common));
+}
+
+#[test]
+fn throwing_arms_with_different_saves_stay_apart() {
+    let calls = |option| {
+        let code = instructions(&mut chordal(WRAPPED, &["-O2", "-mllvm", option]));
+        code.iter().filter(|text| text.contains("give_up")).count()
+    };
+    assert_eq!(calls("-chordal-shrink-wrap=false"), 1);
+    assert_eq!(calls("-chordal-shrink-wrap=true"), 2);
 }
 
 #[test]

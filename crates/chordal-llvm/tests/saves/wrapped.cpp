@@ -96,16 +96,17 @@ OPAQUE static uint64_t tail_calls(uint64_t seed) {
   return arms(seed + 1);
 }
 
-// The same call ends both arms, but an unwinder must look for the registers in different places.
+// The same code ends both arms, but an unwinder must look for r12 in different places.
 OPAQUE static uint64_t two_throwing_arms(uint64_t seed) {
   FRAME
+  seed = work(seed);
   if (seed % 4 == 0) {
-    BUSY()
-    counter = seed;
+    __asm__ volatile("mov $-1, %%r12" : : : "r12");
+    counter = 1, counter = 2, counter = 3, counter = 4;
     give_up();
   }
   if (hide(seed) % 4 == 1) {
-    counter = seed;
+    counter = 1, counter = 2, counter = 3, counter = 4;
     give_up();
   }
   return seed;
