@@ -3,6 +3,8 @@
 //! Afterwards every id in the function exists, every block has a terminator, edges fit their
 //! parameters, and each instruction has the operands that its kind and options call for.
 
+use alloc::collections::BTreeSet;
+
 use chordal::{
     Block, Constraint, Edge, EdgeKind, Function, Id, Inst, Instruction, Kind, Operand, Role, Saves,
     Set, Site, Target, Value,
@@ -164,7 +166,8 @@ impl Input<'_> {
         else {
             return Ok(());
         };
-        let fits = is_use(other) && sharers(other) == 0 && class(other) == class(to);
+        let members = |position| BTreeSet::from_iter(&self.target.class(class(position)).regs);
+let fits = is_use(other) && sharers(other) == 0 && members(other) == members(to);
         require(fits, "the instruction cannot commute with this operand")
     }
 }

@@ -342,7 +342,10 @@ void InstructionReader::offerForms(MachineInstr &MI, Inst &I, Origin &O) {
     return;
   if (Possible.Partner && isVirtual(MI.getOperand(Possible.Partner))) {
     unsigned Partner = positionOf(MI.getOperand(Possible.Partner));
-    if (T.Classes[Operands[Partner].Value] == T.Classes[Operands[0].Value])
+    auto Members = [&](unsigned Position) {
+      return File.regClass(T.Classes[Operands[Position].Value]).Source->getRegisters();
+    };
+    if (Members(Partner) == Members(0))
       I.Commutes = Partner;
   }
   auto AllowsUntying = [](const MachineOperand &MO) {

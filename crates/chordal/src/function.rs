@@ -141,8 +141,8 @@ pub struct Instruction {
     /// clobbers again. It is deleted if nothing needs the original.
     pub remat: Option<u8>,
     /// The position of a second `Use`, itself tied to nothing, that may trade constraints with the
-    /// use that the first tied definition names. The definition is then tied to this one. Both values
-    /// have the same class.
+    /// use that the first tied definition names. The definition is then tied to this one. Their
+    /// classes have the same registers; if they differ in size, such a tie is not in a slot.
     pub commutes: Option<u16>,
     /// The extra cost of a three-address form, if there is one. In it the first tied definition takes
     /// any register that its use's constraint allows, and no `Foldable` operand is in a slot.

@@ -13,7 +13,7 @@ use crate::draft::{Draft, Position};
 use crate::error::{Fault, Site};
 use crate::ids::{Block, Edge, Set, Table};
 use crate::script::Turn;
-use crate::shuffle::{Loc, Occupant, Transfer, is_direct};
+use crate::shuffle::{Loc, Occupant, Transfer, has_cycle, is_direct};
 use crate::target::cells::{Bank, Cells};
 use crate::webs::Webs;
 
@@ -216,11 +216,6 @@ impl Resolver {
                 _ => {}
             }
         }
-        for transfer in transfers {
-            if let Loc::Reg(cells) = transfer.from {
-                self.busy[facts.class(transfer.class).bank] |= cells;
-            }
-        }
         let pinned = facts.function.instruction(step.inst).pinned;
         let is_harmless = |transfer: &Transfer| {
             let recipe =
@@ -231,7 +226,8 @@ impl Resolver {
                     !facts.cells.overlap(facts.function.instruction(inst).clobbers, pinned)
                 })
         };
-        if !transfers.iter().all(is_harmless) {
+        // A cycle would take a spare register, which another edge may need.
+        if !transfers.iter().all(is_harmless) || has_cycle(facts, transfers) {
             return false;
         }
         for transfer in transfers {

@@ -32,6 +32,18 @@ pub(crate) struct Transfer {
     pub view: Class,
 }
 
+impl Transfer {
+    /// Whether this reads what `writer` overwrites.
+    fn holds_up(&self, facts: &Facts, writer: &Transfer) -> bool {
+        match (self.from, writer.to) {
+            (Loc::Reg(a), Loc::Reg(b)) => {
+                a & b != 0 && facts.class(self.class).bank == facts.class(writer.class).bank
+            }
+            (from, to) => from == to,
+        }
+    }
+}
+
 /// A register whose contents are needed once the copy is done.
 #[derive(Clone, Copy)]
 pub(crate) struct Occupant {
@@ -250,14 +262,9 @@ impl Shuffle {
     fn break_cycle(&mut self, scene: &mut Scene) -> Result<(), Problem> {
         let facts = scene.facts;
         self.survey(scene);
-        let blocks = |reader: &Transfer, writer: &Transfer| match (reader.from, writer.to) {
-            (Loc::Reg(a), Loc::Reg(b)) => {
-                a & b != 0 && facts.class(reader.class).bank == facts.class(writer.class).bank
-            }
-            (from, to) => from == to,
-        };
         let is_awaited = |&i: &usize| {
-            (0..self.pending.len()).any(|j| i != j && blocks(&self.pending[i], &self.pending[j]))
+            (0..self.pending.len())
+                .any(|j| i != j && self.pending[i].holds_up(facts, &self.pending[j]))
         };
         let position = (0..self.pending.len()).find(is_awaited).expect("something blocks");
         let class = self.pending[position].class;
@@ -301,6 +308,19 @@ impl Shuffle {
 fn is_forbidden(facts: &Facts, transfer: &Transfer) -> bool {
     facts.target.class(transfer.class).uncopyable
         && !matches!((transfer.from, transfer.to), (Loc::Recipe(_), Loc::Reg(_)))
+}
+
+/// Whether some of these transfers, at most 64 that all write registers, wait for one another.
+pub(crate) fn has_cycle(facts: &Facts, transfers: &[Transfer]) -> bool {
+    let mut pending = u64::MAX.unbounded_shr(64u32.saturating_sub(transfers.len() as u32));
+    let each =
+        |set: u64| (0..transfers.len().min(64)).filter(move |position| set >> position & 1 != 0);
+    while let Some(ready) = each(pending)
+        .find(|&i| !each(pending & !(1 << i)).any(|j| transfers[j].holds_up(facts, &transfers[i])))
+    {
+        pending &= !(1 << ready);
+    }
+    pending != 0 || transfers.len() > 64
 }
 
 /// Whether one instruction does it.

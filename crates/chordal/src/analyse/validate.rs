@@ -267,7 +267,9 @@ impl Validator<'_> {
             let partner = operands[usize::from(other)];
             let free = operands.iter().all(|operand| operand.constraint != Constraint::Tied(other));
             require(free && partner.role == Role::Use, "only an early, untied use can commute")?;
-            if self.function.class(partner.value) != self.function.class(def.value) {
+            let (a, b) = (self.function.class(partner.value), self.function.class(def.value));
+            let classes = &self.target.cells.classes;
+            if !(classes[a].is_within(b) && classes[b].is_within(a)) {
                 let wanted = &self.target.class(self.function.class(def.value)).name;
                 return Err(self.mismatch(partner.value, wanted));
             }

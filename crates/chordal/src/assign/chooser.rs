@@ -212,6 +212,8 @@ impl State {
             calm & !promised & !unpaid,
             calm & !callee_saved,
             calm & !unpaid,
+            // A move in a hot loop costs more than one save.
+            if given.facts.flow.frequency(given.block) > HOT { calm } else { 0 },
             safe & !unpaid,
             calm,
             safe,

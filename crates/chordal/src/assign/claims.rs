@@ -210,7 +210,8 @@ impl Claims {
                 let web = given.webs.of(code.ops[def].var);
                 let others = code.ops(step).iter().filter(|op| !op.role.is_def() && op.var != var);
                 let mut readers = others.filter(|op| matches!(op.mode, Mode::Any | Mode::Stack));
-                claim.may_fold = readers.all(|op| given.webs.of(op.var) != web);
+                claim.may_fold = readers.all(|op| given.webs.of(op.var) != web)
+                    && view(facts, step, id) == view(facts, step, def);
             }
             self.of_op[position] = self.add(claim);
             if let Some(def) = def {

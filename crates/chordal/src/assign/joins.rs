@@ -12,6 +12,7 @@ use crate::analyse::{Entry, Spot, Var};
 use crate::ids::{Span, Table};
 use crate::spill::{Plan, Seat, SeatId};
 use crate::target::cells::Cells;
+use crate::util::NONE;
 
 /// The votes for an entry's two leading places. The first place is in `Assignment::heads`.
 #[derive(Clone, Copy, Default)]
@@ -98,7 +99,8 @@ impl Joins {
             let wish = &given.wishes[given.wishes.at_head(id)];
             self.homeless.push((id, first));
             let at_risk = if wish.crossing * trips >= SURE { wish.clobbered } else { 0 };
-            if first == 0 || is_header && first & (at_risk | wish.shun) != 0 {
+            let is_called_away = wish.hint != 0 && wish.hint != first && wish.certainty >= SURE;
+            if first == 0 || is_header && (first & (at_risk | wish.shun) != 0 || is_called_away) {
                 continue;
             }
             let Ballot { second, votes } = self.ballots[id];
@@ -138,18 +140,29 @@ impl Joins {
     fn house(&mut self, given: &Given, state: &mut State, trips: f32) {
         let (facts, seats) = (given.facts, &given.plan.seats);
         let wish_of = |seat| &given.wishes[given.wishes.at_head(seat)];
-        self.homeless.sort_unstable_by_key(|&(seat, _)| (!wish_of(seat).crossing.to_bits(), seat));
+        self.homeless.sort_unstable_by_key(|&(seat, _)| {
+            (wish_of(seat).hint == 0, !wish_of(seat).crossing.to_bits(), seat)
+        });
         for (position, &(id, came_in)) in self.homeless.iter().enumerate() {
             let Seat { entry, var, .. } = seats[id];
             let (info, mut wish) = (facts.var(var), *wish_of(id));
             wish.crossing *= trips;
+            // What the loop itself demands comes before what the next join has settled on.
+            if facts.flow.is_header(given.block) && wish.certainty >= SURE && wish.hint != 0 {
+                wish.join = Entry(NONE);
+            }
             // Leave the others where they are, if there is a choice.
             let others = self.homeless[position + 1..].iter();
             let others = others.filter(|other| facts.var(seats[other.0].var).bank == info.bank);
             let own_shun = wish.shun;
             wish.shun |= others.fold(0, |all, other| all | other.1);
             let harm = |cells: Cells| {
-                (wish.crossing >= SURE && cells & wish.clobbered != 0, cells & own_shun != 0)
+                let is_astray = wish.certainty >= SURE && wish.hint != 0 && cells != wish.hint;
+                (
+                    wish.crossing >= SURE && cells & wish.clobbered != 0,
+                    cells & own_shun != 0,
+                    is_astray,
+                )
             };
             match state.choose(given, var, info.class, room(given, state, var), &wish) {
                 Some(best) => {

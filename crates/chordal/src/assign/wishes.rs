@@ -20,6 +20,8 @@ const LIKELY: f32 = 0.2;
 pub(crate) struct Wish {
     /// The register that an operand will demand.
     pub hint: Cells,
+    /// The chance of reaching that operand.
+    pub certainty: f32,
     /// Registers that will be wanted for something else while the variable is in them.
     pub shun: Cells,
     /// Registers that a call will destroy while the variable is in them.
@@ -34,7 +36,15 @@ pub(crate) struct Wish {
 
 impl Default for Wish {
     fn default() -> Self {
-        Self { hint: 0, shun: 0, clobbered: 0, crossing: 0.0, join: Entry(NONE), lead: 0.0 }
+        Self {
+            hint: 0,
+            certainty: 0.0,
+            shun: 0,
+            clobbered: 0,
+            crossing: 0.0,
+            join: Entry(NONE),
+            lead: 0.0,
+        }
     }
 }
 
@@ -62,7 +72,8 @@ impl Wish {
         self.clobbered |= other.clobbered;
         self.crossing += other.crossing;
         if other.lead > self.lead {
-            (self.hint, self.join, self.lead) = (other.hint, other.join, other.lead);
+            (self.hint, self.certainty) = (other.hint, other.certainty);
+            (self.join, self.lead) = (other.join, other.lead);
         }
     }
 }
@@ -147,6 +158,7 @@ impl Wishes {
             let mut next = self[self.of_seat[id]];
             next.join = if is_join { seat.entry } else { next.join };
             next.shun &= heeded;
+            next.certainty *= chance;
             next.crossing = chance * (next.crossing * trips).min(1.0);
             next.lead = if next.hint != 0 || next.join.0 != NONE { chance } else { 0.0 };
             match self.current[var] {
@@ -227,11 +239,9 @@ impl Wishes {
         self.of_op[id] = own;
         if op.mode == Mode::Fixed {
             let wish = &mut self.all[own.0 as usize];
-            wish.hint = if is_last || op.allowed & (wish.shun | wish.clobbered) == 0 {
-                op.allowed
-            } else {
-                wish.hint
-            };
+            if is_last || op.allowed & (wish.shun | wish.clobbered) == 0 {
+                (wish.hint, wish.certainty) = (op.allowed, 1.0);
+            }
         } else if op.class != facts.var(op.var).class {
             self.all[own.0 as usize].avoid(!op.allowed);
             self.reserve(facts, op);

@@ -19,6 +19,9 @@ const EVICTED: u32 = NONE;
 /// In place of a node: it certainly is, which is the sink.
 const HELD: u32 = NONE - 1;
 
+/// How much more a rematerialization on an edge counts for than one at a use.
+const EAGER_RECIPE: f32 = 1.3;
+
 struct Arc {
     from: u32,
     to: u32,
@@ -146,7 +149,9 @@ impl Reloads {
                 let reload = facts.reload_cost(web);
                 let every =
                     if along.spot == Spot::Hard { facts.flow.frequency(along.from) } else { 0.0 };
-                let cost = (along.price(reload, facts.target) * 1.02).max(reload * every);
+                // A recipe gains so little by running early that frequencies, which may be guesses, must be clear.
+                let bias = if facts.var(web).remat.is_some() { EAGER_RECIPE } else { 1.02 };
+                let cost = (along.price(reload, facts.target) * bias).max(reload * every);
 
                 self.add_arc(web, from, node, cost);
             }
