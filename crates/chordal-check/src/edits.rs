@@ -1,6 +1,6 @@
 //! The rules that one inserted instruction decides: where it may stand and what it may touch.
 
-use chordal::{Action, Class, Constraint, EdgeKind, Inst, Kind, Place, Point};
+use chordal::{Action, Class, Constraint, EdgeKind, Inst, Kind, Operand, Place, Point, Reg};
 
 use crate::output::Effect;
 use crate::registers::harms;
@@ -28,9 +28,10 @@ fn rules(subject: &Subject, at: Point, action: Action) -> Rule {
     };
     let written = match Effect::of(action) {
         Effect::Copy { class, from, to } => copy(subject, class, from, to).map(|()| to)?,
-        Effect::Remat { inst, to } => {
+        Effect::Remat { inst, to, inputs } => {
             let to = Place::Reg(to);
-            remat(subject, at, inst, to).map(|()| to).map_err(|fault| (fault, to))?
+            remat(subject, at, inst, to).map_err(|fault| (fault, to))?;
+            remat_inputs(subject, inst, inputs).map(|()| to)?
         }
         Effect::Frame if action == Action::OpenFrame => return Ok(()),
         Effect::Frame => {
@@ -55,11 +56,28 @@ fn remat(subject: &Subject, at: Point, inst: Inst, to: Place) -> Result<(), Faul
         return subject.unreserved(to);
     }
     require(instruction.remat.is_some(), Fault::NotRematerializable)?;
-    let result = subject.function.operands(inst)[0];
-    subject.suits(to, subject.function.class(result.value), Extent::Whole)?;
-    if let (Constraint::Class(class), Place::Reg(reg)) = (result.constraint, to) {
-        require(subject.is_member(reg, class), Fault::Constraint)?;
-    }
+    meets(subject, &subject.function.operands(inst)[0], to)?;
     require(!subject.registers.covers(instruction.clobbers, to), Fault::Clobbered)?;
     require(!harms(subject.target, instruction.clobbers, subject.pinned(at)), Fault::Pinned)
+}
+
+fn remat_inputs(subject: &Subject, inst: Inst, inputs: [Option<Reg>; 2]) -> Rule {
+    let uses = &subject.function.operands(inst)[1..];
+    inputs.into_iter().enumerate().try_for_each(|(position, input)| {
+        let place = input.map_or(Place::None, Place::Reg);
+        require(input.is_some() == (position < uses.len()), (Fault::RematInputs, place))?;
+        let met = uses.get(position).map_or(Ok(()), |operand| meets(subject, operand, place));
+        met.map_err(|fault| (fault, place))
+    })
+}
+
+/// Whether a register will do for an operand of a recipe.
+fn meets(subject: &Subject, operand: &Operand, place: Place) -> Result<(), Fault> {
+    subject.suits(place, subject.function.class(operand.value), Extent::Whole)?;
+    match (operand.constraint, place) {
+        (Constraint::Class(class) | Constraint::Foldable(class), Place::Reg(reg)) => {
+            require(subject.is_member(reg, class), Fault::Constraint)
+        }
+        _ => Ok(()),
+    }
 }

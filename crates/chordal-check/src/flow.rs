@@ -27,7 +27,7 @@ pub(crate) fn check(subject: &Subject) -> Verdict {
         function.all_insts().any(|inst| function.instruction(inst).kind == Kind::CallTwice);
     let mut run = Run {
         subject,
-        live: live_names(function, &subject.graph, &subject.values, &allocation.locations),
+        live: live_names(function, &subject.graph, &subject.values, also_read(subject)),
         locations,
         heed_live_ins: !allocation.live_ins.is_empty(),
         stores: returns_twice.then(Stores::default),
@@ -48,6 +48,20 @@ pub(crate) fn check(subject: &Subject) -> Verdict {
         run.solve().map_err(blame(Fault::SlotReused))?;
     }
     Ok(())
+}
+
+/// The values that locations and rematerializations read, each with an instruction of that block.
+fn also_read(subject: &Subject) -> Vec<(Value, Inst)> {
+    let Subject { function, allocation, .. } = subject;
+    let mut read: Vec<_> = allocation.locations.iter().map(|l| (l.value, l.first)).collect();
+    for edit in &allocation.edits {
+        if let Action::Remat { inst, inputs: [Some(_), _], .. } = edit.action
+            && let Some(anchor) = subject.anchor(edit.at)
+        {
+            read.extend(function.operands(inst)[1..].iter().map(|input| (input.value, anchor)));
+        }
+    }
+    read
 }
 
 struct Run<'a> {
@@ -155,13 +169,34 @@ impl Run<'_> {
                 Effect::Copy { class, from, to } => {
                     (to, state.read(from.into(), target.class(class).size))
                 }
-                Effect::Remat { inst, to } => {
+                Effect::Remat { inst, to, inputs } => {
+                    let result = self.rerun(point, inst, inputs, state);
                     state.destroy(registers.covered(function.instruction(inst).clobbers));
-                    (Place::Reg(to), state.read(Holder::Recipe(inst), u32::MAX))
+                    (Place::Reg(to), result)
                 }
             };
             self.write(Writer::Edit(index), to, &contents, state);
         }
+    }
+
+    /// What running `inst` again at `point` gives. Where the original dominates, it has run since its
+    /// inputs were last defined, so their present values give its latest result.
+    fn rerun(
+        &self,
+        point: Point,
+        inst: Inst,
+        inputs: [Option<Reg>; 2],
+        state: &State,
+    ) -> Vec<Content> {
+        let Subject { function, graph, values, .. } = self.subject;
+        let operands = function.operands(inst);
+        let dominates = |anchor| values.is_defined_before(graph, operands[0].value, anchor);
+        let is_fed =
+            operands[1..].iter().zip(inputs.into_iter().flatten()).all(|(operand, reg)| {
+                self.subject.anchor(point).is_some_and(dominates)
+                    && state.holds(Place::Reg(reg), values.source(operand.value))
+            });
+        if is_fed { state.read(Holder::Recipe(inst), u32::MAX) } else { Vec::new() }
     }
 
     fn write(&mut self, writer: Writer, place: Place, contents: &[Content], state: &mut State) {
@@ -195,6 +230,9 @@ impl Run<'_> {
         let result = |position: usize| Content::whole(values.source(operands[position].value));
         if instruction.kind == Kind::Undef {
             state.add(Holder::Anywhere, result(0));
+        } else if instruction.remat.is_some() && operands.len() > 1 {
+            // The names that earlier results go by were made from other inputs.
+            state.set(Holder::Recipe(inst), &[result(0)]);
         } else if instruction.remat.is_some() {
             state.add(Holder::Recipe(inst), result(0));
         }

@@ -134,7 +134,15 @@ impl Input<'_> {
                 && operands.iter().all(|operand| matches!(operand.constraint, Constraint::Class(_)))
                 && !ends
         };
-        require(remat.is_none() || has(&[Role::Def]), "this cannot be rematerializable")?;
+        let is_recipe = |(position, operand): (usize, &Operand)| match operand.constraint {
+            Constraint::Class(_) if position == 0 => operand.role == Role::Def,
+            Constraint::Class(_) | Constraint::Foldable(_) => {
+                operand.role == Role::Use && matches!(position, 1 | 2) && kind == Kind::Plain
+            }
+            _ => false,
+        };
+        let can_rerun = !ends && !operands.is_empty() && operands.iter().enumerate().all(is_recipe);
+        require(remat.is_none() || can_rerun, "this cannot be rematerializable")?;
         let harmless = clobbers == Set::EMPTY;
         match kind {
             Kind::Copy => require(has(&[Role::Def, Role::Use]) && harmless, "this is no copy"),

@@ -6,17 +6,18 @@
 use alloc::vec;
 use alloc::vec::Vec;
 
-use chordal::{Block, Function, Id, Location, Value};
+use chordal::{Block, Function, Id, Inst, Value};
 
 use crate::graph::Graph;
 use crate::values::Values;
 
 /// For each block, the names that are live into it, sorted. Its own parameters are not among them.
+/// `also` lists the values that are asked for at instructions which do not use them.
 pub(crate) fn live_names(
     function: &Function,
     graph: &Graph,
     values: &Values,
-    locations: &[Location],
+    also: impl IntoIterator<Item = (Value, Inst)>,
 ) -> Vec<Vec<Value>> {
     let mut wanted: Vec<(Value, Block)> = Vec::new();
     let mut want = |value, block| wanted.push((values.source(value).name, block));
@@ -25,9 +26,7 @@ pub(crate) fn live_names(
         operands.filter(|o| !o.role.is_def()).for_each(|operand| want(operand.value, block));
         function.edges(block).flat_map(|edge| function.args(edge)).for_each(|&a| want(a, block));
     }
-    for location in locations {
-        want(location.value, graph.block_of(location.first));
-    }
+    also.into_iter().for_each(|(value, inst)| want(value, graph.block_of(inst)));
     wanted.retain(|&(name, block)| values.defining_block(name) != Some(block));
     wanted.sort_unstable();
 

@@ -118,7 +118,10 @@ impl Output<'_> {
                 rule(class.index() < self.target.classes().len(), "a class does not exist")?;
                 self.place(from).and(self.place(to))
             }
-            Effect::Remat { inst, to } => self.inst(inst).and(self.reg(to)),
+            Effect::Remat { inst, to, inputs } => {
+                inputs.into_iter().flatten().try_for_each(|input| self.reg(input))?;
+                self.inst(inst).and(self.reg(to))
+            }
             Effect::Frame => {
                 let may_move = self.function.saves == Saves::WrappedWithFrame;
                 rule(may_move, "the function leaves its frame to the host")
@@ -147,7 +150,7 @@ impl Output<'_> {
 #[derive(Clone, Copy)]
 pub(crate) enum Effect {
     Copy { class: chordal::Class, from: Place, to: Place },
-    Remat { inst: Inst, to: Reg },
+    Remat { inst: Inst, to: Reg, inputs: [Option<Reg>; 2] },
     Frame,
 }
 
@@ -161,7 +164,7 @@ impl Effect {
             Action::Reload { class, from, to } | Action::Restore { class, from, to } => {
                 (class, Place::Slot(from), Place::Reg(to))
             }
-            Action::Remat { inst, to } => return Self::Remat { inst, to },
+            Action::Remat { inst, to, inputs } => return Self::Remat { inst, to, inputs },
             Action::OpenFrame | Action::CloseFrame => return Self::Frame,
         };
         Self::Copy { class, from, to }

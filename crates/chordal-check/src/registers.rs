@@ -108,9 +108,11 @@ pub(crate) fn covered_among(target: &Target, set: &RegSet, regs: &[Reg]) -> Vec<
 
 fn named_registers(target: &Target, function: &Function, allocation: &Allocation) -> Vec<Reg> {
     let edits = allocation.edits.iter().flat_map(|edit| match Effect::of(edit.action) {
-        Effect::Copy { from, to, .. } => [from, to],
-        Effect::Remat { to, .. } => [Place::None, Place::Reg(to)],
-        Effect::Frame => [Place::None; 2],
+        Effect::Copy { from, to, .. } => [from, to, Place::None],
+        Effect::Remat { to, inputs: [a, b], .. } => {
+            [a, b, Some(to)].map(|reg| reg.map_or(Place::None, Place::Reg))
+        }
+        Effect::Frame => [Place::None; 3],
     });
     let live_ins = allocation.live_ins.iter().map(|live| Place::Reg(live.reg));
     let locations = allocation.locations.iter().map(|location| location.place);

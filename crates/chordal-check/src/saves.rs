@@ -149,7 +149,7 @@ impl<'a> Proof<'a> {
         }
         match Effect::of(action) {
             Effect::Copy { from, to, .. } => read(from, *state).and(self.write(to, *state))?,
-            Effect::Remat { inst, to } => {
+            Effect::Remat { inst, to, .. } => {
                 let instruction = function.instruction(inst);
                 if instruction.needs_frame && instruction.kind != Kind::Undef {
                     hold_frame(state)?;

@@ -69,6 +69,19 @@ impl<'a> Subject<'a> {
         args.map(|&arg| self.values.source(arg).name).collect()
     }
 
+    /// The instruction that code at `point` stands before, or else the terminator that it follows.
+    /// An edge that is never taken has none.
+    pub fn anchor(&self, point: Point) -> Option<Inst> {
+        match point {
+            Point::Before(inst) => Some(inst),
+            Point::Edge(edge) => {
+                let entries = self.graph.entries(self.function.successor(edge).block);
+                let from = entries.iter().find(|entry| entry.1 == edge)?;
+                self.function.insts(from.0).next_back()
+            }
+        }
+    }
+
     pub fn is_member(&self, reg: Reg, class: Class) -> bool {
         self.target.class(class).regs.contains(&reg)
     }

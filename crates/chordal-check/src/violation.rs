@@ -45,6 +45,8 @@ pub enum Fault {
     Uncopyable,
     #[error("the instruction cannot be rematerialized")]
     NotRematerializable,
+    #[error("a rematerialization needs one register for each input of the instruction")]
+    RematInputs,
     #[error("the place does not hold the value on every path")]
     WrongValue,
     #[error("the value comes through a register that is not listed as live-in")]

@@ -132,6 +132,8 @@ struct Edit {
   /// A register, a slot or, for `Remat`, an instruction.
   uint32_t From;
   uint32_t To;
+  /// For `Remat`, a register for each use of the instruction.
+  RegId Inputs[2];
 };
 
 struct SlotShape {

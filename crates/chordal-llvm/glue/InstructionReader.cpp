@@ -29,7 +29,9 @@ InstructionReader::InstructionReader(MachineFunction &MF, RegisterFile &File, Fo
                                      Translation &T)
     : MF(MF), MRI(MF.getRegInfo()), TII(*MF.getSubtarget().getInstrInfo()),
       TRI(*MF.getSubtarget().getRegisterInfo()), File(File), Table(Table), T(T),
-      FrameFamily(File[TRI.getFrameRegister(MF)].Family), Holders(File.numRegs()) {}
+      FrameFamily(File[TRI.getFrameRegister(MF)].Family), Holders(File.numRegs()) {
+  Timing.init(&MF.getSubtarget());
+}
 
 void InstructionReader::refuse(const Twine &Feature) {
   if (T.Unsupported.empty())
@@ -142,8 +144,10 @@ void InstructionReader::addOrdinary(MachineInstr &MI) {
     if (Calling == Sequence::Arguments)
       Calling = Sequence::Called;
   }
-  if (IsSimple && !offerRemat(MI, I))
+  if (IsSimple && !offerRemat(MI, I)) {
     offerForms(MI, I, O);
+    offerRematFromInputs(MI, I);
+  }
   addGathered(I, O);
 }
 
@@ -315,6 +319,22 @@ bool InstructionReader::offerRemat(const MachineInstr &MI, Inst &I) {
     return false;
   I.Remat = TII.isAsCheapAsAMove(MI) ? CheapRematCost : MI.mayLoad() ? LoadRematCost : RematCost;
   return true;
+}
+
+/// The library does not see the flags, so an instruction that writes them cannot be moved, even if
+/// nothing reads what it writes.
+void InstructionReader::offerRematFromInputs(const MachineInstr &MI, Inst &I) {
+  auto IsInput = [](const Operand &O) { return O.Access == Role::Use; };
+  auto IsPhysical = [](const MachineOperand &MO) { return MO.isReg() && MO.getReg().isPhysical(); };
+  if (Operands.size() < 2 || Operands.size() > 1 + std::size(Edit().Inputs) ||
+      Operands[0].Access != Role::Def || Operands[0].Limit != Constraint::Class ||
+      !all_of(drop_begin(Operands), IsInput) || any_of(MI.operands(), IsPhysical))
+    return;
+  bool SawStore = false;
+  if (MI.isPseudo() || MI.mayLoad() || !MI.isSafeToMove(SawStore) || MI.isNotDuplicable() ||
+      MI.isConvergent())
+    return;
+  I.Remat = std::min<unsigned>(CheapRematCost + Timing.computeInstrLatency(&MI), NotOffered - 1);
 }
 
 void InstructionReader::offerForms(MachineInstr &MI, Inst &I, Origin &O) {

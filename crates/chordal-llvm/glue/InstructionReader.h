@@ -7,6 +7,7 @@
 
 #include "Translation.h"
 #include "llvm/CodeGen/MachineRegisterInfo.h"
+#include "llvm/CodeGen/TargetSchedule.h"
 
 namespace chordal {
 
@@ -97,6 +98,7 @@ private:
   void defineWrites(Inst &I);
   void offerForms(llvm::MachineInstr &MI, Inst &I, Origin &O);
   bool offerRemat(const llvm::MachineInstr &MI, Inst &I);
+  void offerRematFromInputs(const llvm::MachineInstr &MI, Inst &I);
   void add(Inst I, Origin O, llvm::ArrayRef<Operand> New,
            llvm::MachineOperand *const *NewSites = nullptr);
   void addGathered(Inst I, Origin O);
@@ -116,6 +118,7 @@ private:
   const llvm::TargetRegisterInfo &TRI;
   RegisterFile &File;
   FormTable &Table;
+  llvm::TargetSchedModel Timing;
   Translation &T;
   /// That of the frame pointer, if there is one.
   RegId FrameFamily;

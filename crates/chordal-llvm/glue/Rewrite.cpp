@@ -32,6 +32,10 @@ public:
     createSlots();
     // LLVM finds a branch's jump table through virtual registers, so this comes first.
     splitEdges();
+    // An original may be about to change its form.
+    for (const Edit &E : Allocation.Edits)
+      if (E.Action == Edit::Remat && T.Insts[E.From].OperandsEnd - T.operandsBegin(E.From) > 1)
+        Reruns[&E] = cloneWithInputs(E);
     for (InstId I = 0; I < T.Insts.size(); ++I)
       if (!assignRegisters(I))
         return T.Origins[I].MI;
@@ -138,6 +142,15 @@ private:
     MO.setIsRenamable();
     if (MO.isUse())
       MO.setIsKill(false);
+  }
+
+  MachineInstr *cloneWithInputs(const Edit &E) const {
+    MachineInstr *Clone = MF.CloneMachineInstr(T.Origins[E.From].MI);
+    for (uint32_t Begin = T.operandsBegin(E.From), At = Begin; At < T.Insts[E.From].OperandsEnd;
+         ++At)
+      assign(Clone->getOperand(T.Sites[At]->getOperandNo()),
+             File.reg(At == Begin ? E.To : E.Inputs[At - Begin - 1]));
+    return Clone;
   }
 
   bool changeForm(InstId I, uint32_t InSlot) {
@@ -263,7 +276,9 @@ private:
                                File.regClass(E.Class).Source, Register());
       break;
     case Edit::Remat:
-      if (const MachineInstr *Original = T.Origins[E.From].MI)
+      if (MachineInstr *Clone = Reruns.lookup(&E))
+        MBB->insert(Before, Clone);
+      else if (const MachineInstr *Original = T.Origins[E.From].MI)
         TII.reMaterialize(*MBB, Before, File.reg(E.To), 0, *Original);
       else
         build(Where, TargetOpcode::IMPLICIT_DEF, File.reg(E.To));
@@ -290,6 +305,8 @@ private:
   SmallVector<int, 32> Slots;
   /// The new block on each edge that has one.
   DenseMap<uint32_t, MachineBasicBlock *> EdgeBlocks;
+  /// The instruction for each rematerialization that has inputs.
+  DenseMap<const Edit *, MachineInstr *> Reruns;
   /// These serve as positions and as models for rematerialization until the end.
   SmallVector<MachineInstr *, 32> Deleted;
   bool HasStackLiveIns = false;

@@ -322,6 +322,7 @@ struct Edit {
     class: Class,
     from: u32,
     to: u32,
+    inputs: [Reg; 2],
 }
 
 impl From<chordal::Edit> for Edit {
@@ -330,13 +331,19 @@ impl From<chordal::Edit> for Edit {
             Action::Move { class, from, to } => (EditKind::Move, class, from.0.into(), to.0.into()),
             Action::Spill { class, from, to } => (EditKind::Spill, class, from.0.into(), to.0),
             Action::Reload { class, from, to } => (EditKind::Reload, class, from.0, to.0.into()),
-            Action::Remat { inst, to } => (EditKind::Remat, Class::default(), inst.0, to.0.into()),
+            Action::Remat { inst, to, .. } => {
+                (EditKind::Remat, Class::default(), inst.0, to.0.into())
+            }
             Action::Save { class, from, to } => (EditKind::Save, class, from.0.into(), to.0),
             Action::Restore { class, from, to } => (EditKind::Restore, class, from.0, to.0.into()),
             Action::OpenFrame => (EditKind::OpenFrame, Class::default(), 0, 0),
             Action::CloseFrame => (EditKind::CloseFrame, Class::default(), 0, 0),
         };
-        Edit { at: edit.at.into(), kind, class, from, to }
+        let inputs = match edit.action {
+            Action::Remat { inputs, .. } => inputs.map(Option::unwrap_or_default),
+            _ => Default::default(),
+        };
+        Edit { at: edit.at.into(), kind, class, from, to, inputs }
     }
 }
 

@@ -109,6 +109,7 @@ fn in_a_result() {
         ("end", "«+ rax:gpr64 = move rcx»\nend", "above an instruction or below an edge"),
         ("ret", "+ rax = «move» rcx\nret", "this edit needs a class"),
         ("ret", "+ rax:gpr64 = «spill» rcx\nret", "from a register to a slot"),
+        ("ret", "+ rax = remat 0 from rax, «rzz»\nret", "`rzz`"),
         ("ret", "+ rax = remat «%p»\nret", "no instruction defines `%p`"),
         ("ret", "«.slot [1]»\nret", "slots are declared in order: [0] is next"),
         ("ret", ".location %p@rax for «0»\nret", "expected a number of instructions"),

@@ -68,8 +68,11 @@ fn a_result_means_what_it_says() {
     let (before, edge) = (|inst| Point::Before(Inst(inst)), Point::Edge(Edge(0)));
     let edits = [
         (before(3), Action::Spill { class: Class(0), from: Reg(0), to: Slot(0) }),
-        (before(3), Action::Remat { inst: Inst(1), to: Reg(1) }),
-        (before(6), Action::Remat { inst: Inst(0), to: Reg(0) }),
+        (before(3), Action::Remat { inst: Inst(1), to: Reg(1), inputs: [None; 2] }),
+        (
+            before(6),
+            Action::Remat { inst: Inst(0), to: Reg(0), inputs: [Some(Reg(1)), Some(Reg(0))] },
+        ),
         (before(9), Action::Move { class: Class(0), from: Reg(0), to: Reg(3) }),
         (before(10), Action::OpenFrame),
         (before(10), Action::Save { class: Class(0), from: Reg(1), to: Slot(0) }),

@@ -29,7 +29,7 @@ pub enum Form {
     Commuted,
     /// In its [three-address form](crate::Instruction::untied).
     Untied,
-    /// Not at all: a copy, an undefined value, or a definition that is always rematerialized.
+    /// Not at all: a copy, an undefined value, or a rematerializable definition that nothing reads.
     Deleted,
 }
 
@@ -53,10 +53,11 @@ pub enum Action {
     Spill { class: Class, from: Reg, to: Slot },
     /// Loads a register from a slot of the class's size.
     Reload { class: Class, from: Slot, to: Reg },
-    /// Runs `inst` again with its result in `to`, destroying its clobbers. If `inst` is a
+    /// Runs `inst` again with its result in `to`, destroying its clobbers. `inputs` has a register for
+    /// each of its uses, in order, and is `None` beyond them. If `inst` is a
     /// [`Kind::Undef`](crate::Kind::Undef) there is nothing to run: this only tells a host that
     /// tracks liveness that `to` now counts as written. It is left out where it has no room.
-    Remat { inst: Inst, to: Reg },
+    Remat { inst: Inst, to: Reg, inputs: [Option<Reg>; 2] },
     /// Stores the caller's value of a callee-saved register, in the one slot that it has for this
     /// throughout the function. From here an unwinder finds it there. All paths that meet agree on
     /// which registers are saved, and one that is not saved still has the caller's value.

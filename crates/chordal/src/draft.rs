@@ -6,6 +6,7 @@ use crate::allocation::{Allocation, Form, Place, Point};
 use crate::analyse::{Facts, StepId, Var};
 use crate::error::Problem;
 use crate::ids::{Id, Inst, Set};
+use crate::recipes::Reruns;
 use crate::script::{Script, Turn};
 use crate::shuffle::{Loc, Occupant, Scene, Shuffle};
 use crate::slots::Slots;
@@ -20,7 +21,8 @@ pub(crate) struct Draft {
     pub slots: Slots,
     /// The parallel copy being put together.
     pub shuffle: Shuffle,
-    /// Copies that have come out as moves from a register to itself.
+    pub reruns: Reruns,
+    /// Copies that have come out as moves from a register to itself, and definitions that nothing reads.
     pub idle_copies: Vec<Inst>,
 }
 
@@ -48,6 +50,7 @@ impl Draft {
         self.script.reset();
         self.slots.reset(facts);
         self.shuffle.clear();
+        self.reruns.reset();
         self.idle_copies.clear();
     }
 
@@ -61,6 +64,21 @@ impl Draft {
         }
     }
 
+    /// Has recipes stand in for the reloads of the parallel copy, where they can. `place` gives the
+    /// register of a variable once the copy is done, or 0.
+    #[inline]
+    pub fn rerun(
+        &mut self,
+        facts: &Facts,
+        webs: &Webs,
+        at: &Position,
+        place: &dyn Fn(Var) -> Cells,
+    ) {
+        if !facts.code.recipes.is_empty() {
+            self.reruns.take(facts, webs, &self.slots, &mut self.shuffle, at.pinned, place);
+        }
+    }
+
     /// Emits the parallel copy. `occupants` lists the registers that matter once it is done.
     #[inline]
     pub fn flush(
@@ -69,9 +87,14 @@ impl Draft {
         at: &Position,
         occupants: &dyn Fn(&mut Vec<Occupant>),
     ) -> Result<(), Problem> {
-        let Self { script, slots, shuffle, .. } = self;
+        let Self { script, slots, shuffle, reruns, .. } = self;
+        let occupants = &|all: &mut Vec<Occupant>| {
+            occupants(all);
+            all.retain(|occupant| !reruns.fills(facts, occupant));
+        };
         let (step, pinned, actions) = (at.step, at.pinned, &mut script.actions);
         shuffle.emit(&mut Scene { facts, slots, step, pinned, occupants, actions })?;
+        reruns.emit(&mut script.actions);
         script.place(at.point, at.turn, at.frequency, slots);
         Ok(())
     }

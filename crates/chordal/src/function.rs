@@ -136,9 +136,11 @@ pub struct Instruction {
     /// This instruction may define them, but
     /// an early definition only if it is fixed there.
     pub pinned: Set,
-    /// The cost of running it again elsewhere to get its result back, if that is allowed. It has one
-    /// operand, a `Def` with a `Class` constraint, and is no terminator. Running it again destroys its
-    /// clobbers again. It is deleted if nothing needs the original.
+    /// The cost of running it again elsewhere to get its result back, if that is allowed. Its first
+    /// operand is a `Def` with a `Class` constraint, and it is no terminator. If it is
+    /// [`Kind::Plain`], up to two *inputs* may follow: `Use`s with `Class` or `Foldable` constraints,
+    /// on which alone the result depends. It is run again only where they are in registers, and
+    /// destroys its clobbers again. It is deleted if nothing needs the original.
     pub remat: Option<u8>,
     /// The position of a second `Use`, itself tied to nothing, that may trade constraints with the
     /// use that the first tied definition names. The definition is then tied to this one. Their

@@ -45,6 +45,7 @@ mod error;
 mod function;
 mod ids;
 mod locations;
+mod recipes;
 mod resolve;
 mod saves;
 mod script;
@@ -94,6 +95,7 @@ pub struct Allocator {
     assigner: assign::Assigner,
     stores: stores::Stores,
     resolver: resolve::Resolver,
+    sweeper: recipes::Sweeper,
     wrapper: saves::Wrapper,
     locator: locations::Locator,
     draft: draft::Draft,
@@ -119,6 +121,7 @@ impl Allocator {
             assigner,
             stores,
             resolver,
+            sweeper,
             wrapper,
             locator,
             draft,
@@ -132,8 +135,10 @@ impl Allocator {
         let edge_stores = stores.place(facts, webs, plan, assignment, draft)?;
         resolver.run(facts, webs, assignment, edge_stores, draft)?;
         draft.collect(facts);
+        sweeper.run(facts, assignment, draft);
         wrapper.run(facts, assignment, draft);
         locator.run(facts, webs, assignment, &resolver.departs_early, wrapper, draft);
+        sweeper.trim_locations(facts, &mut draft.allocation);
         Ok(draft.finish(facts, webs))
     }
 

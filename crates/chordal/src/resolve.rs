@@ -128,6 +128,10 @@ impl Resolver {
                 class: facts.var(facts.live.entries[entry].var).class,
             }));
         };
+        draft.rerun(facts, given.webs, &position, &|var| {
+            let entry = facts.live.find(facts.code, along.to, var);
+            entry.map_or(0, |entry| given.assignment.heads[entry])
+        });
         draft.flush(facts, &position, &occupants).map_err(|problem| (Site::Edge(edge), problem))
     }
 

@@ -61,6 +61,18 @@ impl Script {
         }
     }
 
+    /// Removes actions that have been placed.
+    pub fn retain(&mut self, keep: impl Fn(&Action) -> bool) {
+        for Run { actions: span, .. } in &mut self.runs {
+            let old = span.range();
+            span.end = span.start;
+            for position in old {
+                self.actions[span.end as usize] = self.actions[position];
+                span.end += u32::from(keep(&self.actions[position]));
+            }
+        }
+    }
+
     pub fn finish(&mut self, function: &Function, edits: &mut Vec<Edit>) {
         edits.clear();
         if self.runs.is_empty() {

@@ -90,6 +90,10 @@ impl Shuffle {
         &self.pending
     }
 
+    pub fn retain(&mut self, keep: impl FnMut(&Transfer) -> bool) {
+        self.pending.retain(keep);
+    }
+
     pub fn clear(&mut self) {
         self.pending.clear();
         self.readers.clear();
@@ -360,7 +364,7 @@ fn act(scene: &mut Scene, transfer: Transfer) {
         }
         (Loc::Recipe(var), Loc::Reg(to)) => match facts.var(var).recipe {
             Some(inst) if facts.class(transfer.class).has(to) => {
-                Action::Remat { inst, to: name(transfer.class, to) }
+                Action::Remat { inst, to: name(transfer.class, to), inputs: [None; 2] }
             }
             _ => return,
         },

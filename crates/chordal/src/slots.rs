@@ -67,6 +67,17 @@ impl Slots {
         self.slots.add(Virtual { shape, life, heat: 0.0, merged: Slot(NONE) })
     }
 
+    /// The web that a slot was made for.
+    #[inline]
+    pub fn owner(&self, slot: Slot) -> Option<Var> {
+        if let Life::Web(web) = self.slots[slot].life { Some(web) } else { None }
+    }
+
+    /// Drops a slot whose accesses have all been removed.
+    pub fn discard(&mut self, slot: Slot) {
+        self.slots[slot].heat = 0.0;
+    }
+
     /// Aligns a slot for one more class.
     #[inline]
     pub fn align(&mut self, facts: &Facts, slot: Slot, class: Class) {

@@ -26,7 +26,7 @@ pub(crate) fn prove(target: &Target, function: &Function, destruction: &Destruct
     let graph = Graph::new(function);
     let values = Values::new(target, function, &graph)?;
     rules::check(target, function, destruction)?;
-    let live = live_names(function, &graph, &values, &[]);
+    let live = live_names(function, &graph, &values, []);
     let is_shared = shared_registers(function, destruction, &values);
     let run = Run { target, function, destruction, values, live, is_shared };
     fixpoint::solve(function, &graph, |block, state, arrive| run.block(block, state, arrive))

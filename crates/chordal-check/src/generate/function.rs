@@ -167,6 +167,8 @@ impl<'a> Builder<'a> {
             self.copy(source);
         } else if self.dice.chance(self.odds.remat + self.odds.undef) {
             self.constant(class);
+        } else if self.dice.chance(self.odds.derived) {
+            self.derive(class);
         } else {
             let mut draft = self.inner_draft(Kind::Plain);
             self.operands(&mut draft);
@@ -190,16 +192,35 @@ impl<'a> Builder<'a> {
         let mut draft = self.inner_draft(kind);
         if kind == Kind::Plain && self.odds.remat > 0 {
             draft.instruction.remat = Some(self.dice.pick(&[0, 1, 1, 2, 4, 20]));
-            if self.dice.chance(35) {
-                draft.instruction.clobbers = self.dice.pick(&self.machine.clobbers[..3]);
+        }
+        let value = self.add_result(&mut draft, class);
+        self.commit_inner(&draft);
+        value
+    }
+
+    /// Defines a rematerializable value from up to two others.
+    fn derive(&mut self, class: Class) {
+        let mut draft = self.inner_draft(Kind::Plain);
+        draft.instruction.remat = Some(self.dice.pick(&[0, 1, 1, 2, 20]));
+        self.add_result(&mut draft, class);
+        for _ in 0..self.dice.between(1, 2) {
+            if let Some(value) = self.some_value() {
+                draft.add_input(self.dice, value, self.function.class(value));
             }
+        }
+        self.commit_inner(&draft);
+    }
+
+    /// Gives an instruction its first operand, and perhaps clobbers if it is a recipe.
+    fn add_result(&mut self, draft: &mut Draft, class: Class) -> Value {
+        if draft.instruction.remat.is_some() && self.dice.chance(35) {
+            draft.instruction.clobbers = self.dice.pick(&self.machine.clobbers[..3]);
         }
         let value = self.function.add_value(class);
         if !draft.add_in_class(self.dice, value, class, Role::Def) {
             draft.instruction.clobbers = Set::EMPTY;
             draft.add_in_class(self.dice, value, class, Role::Def);
         }
-        self.commit_inner(&draft);
         value
     }
 

@@ -65,6 +65,17 @@ impl Draft<'_> {
         true
     }
 
+    /// Adds an input of a recipe, if there is room.
+    pub fn add_input(&mut self, dice: &mut Dice, value: Value, class: Class) {
+        if self.add_in_class(dice, value, class, Role::Use)
+            && dice.chance(self.odds.memory)
+            && let Some(Placed { operand, .. }) = self.operands.last_mut()
+            && let Constraint::Class(class) = operand.constraint
+        {
+            operand.constraint = Constraint::Foldable(class);
+        }
+    }
+
     /// Adds a definition that is tied to some use, and returns its class if there was one to take.
     pub fn add_tied(&mut self, dice: &mut Dice, value: Value, role: Role) -> Option<Class> {
         let to = dice.pick_where(&self.positions(), |to| {

@@ -69,6 +69,8 @@ struct Odds {
     copy: u32,
     undef: u32,
     remat: u32,
+    /// An instruction that can be rematerialized from inputs.
+    derived: u32,
     clobber: u32,
     twice: u32,
     pin: u32,
@@ -99,6 +101,7 @@ impl Odds {
             copy: maybe(45),
             undef: maybe(12),
             remat: maybe(35),
+            derived: maybe(60),
             clobber: maybe(40),
             twice: maybe(25),
             pin: maybe(30),

@@ -4,6 +4,7 @@
 //! every definition makes bytes that have never been seen before.
 
 use std::collections::{BTreeSet, HashMap};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use chordal::{
     Action, Allocation, Block, Constraint, EdgeKind, Form, Function, Id, Inst, Kind, Place, Point,
@@ -198,10 +199,12 @@ impl Machine<'_> {
         (self.unseen - count as Byte..self.unseen).collect()
     }
 
-    /// What a rematerializable instruction gives every time.
-    fn constant(&self, inst: Inst) -> Vec<Byte> {
-        let size = self.size(self.function.operands(inst)[0].value) as Byte;
-        (0..size).map(|byte| (Byte::from(inst.0) + 1) << 32 | byte).collect()
+    /// What a rematerializable instruction gives for the present values of its inputs.
+    fn result(&self, inst: Inst) -> Vec<Byte> {
+        let (result, inputs) = self.function.operands(inst).split_first().unwrap();
+        let inputs: Vec<_> = inputs.iter().map(|input| &self.values[&input.value]).collect();
+        let hasher = BuildHasherDefault::<DefaultHasher>::default();
+        (0..self.size(result.value)).map(|byte| hasher.hash_one((inst, &inputs, byte))).collect()
     }
 
     fn addresses(&self, place: Place, size: usize) -> Result<Vec<usize>, String> {
@@ -279,13 +282,18 @@ impl Machine<'_> {
             }
             Action::OpenFrame => return self.open_frame(),
             Action::CloseFrame => return self.close_frame(),
-            Action::Remat { inst, to } => {
+            Action::Remat { inst, to, inputs } => {
                 let instruction = self.function.instruction(inst);
                 if instruction.needs_frame && instruction.kind != Kind::Undef {
                     self.use_locals()?;
                 }
+                let mut uses = self.function.operands(inst).iter().skip(1).zip(inputs);
+                let is_fed = uses.all(|(input, reg)| {
+                    self.expect(input.value, reg.map_or(Place::None, Place::Reg)).is_ok()
+                });
                 self.destroy(instruction.clobbers);
-                (instruction.remat.map(|_| self.constant(inst)).unwrap_or_default(), Place::Reg(to))
+                let result = instruction.remat.filter(|_| is_fed).map(|_| self.result(inst));
+                (result.unwrap_or_default(), Place::Reg(to))
             }
         };
         self.write(to, &bytes)
@@ -302,7 +310,7 @@ impl Machine<'_> {
             let bytes = match instruction.kind {
                 Kind::Undef => Vec::new(),
                 Kind::Copy => self.values[&operands[1].value].iter().copied().take(size).collect(),
-                _ if instruction.remat.is_some() => self.constant(inst),
+                _ if instruction.remat.is_some() => self.result(inst),
                 _ => self.fresh(size),
             };
             self.values.insert(def.value, bytes);

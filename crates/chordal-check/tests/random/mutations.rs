@@ -79,8 +79,16 @@ impl Mutator<'_> {
             (Action::Reload { class, to, .. }, _) => {
                 Action::Reload { class, from: self.slot()?, to }
             }
-            (Action::Remat { inst, .. }, 0) => Action::Remat { inst, to: self.member(any)? },
-            (Action::Remat { to, .. }, _) => Action::Remat { inst: self.inst()?, to },
+            (Action::Remat { inst, inputs, .. }, 0) => {
+                Action::Remat { inst, to: self.member(any)?, inputs }
+            }
+            (Action::Remat { inst, to, inputs: [Some(_), second] }, 1) => {
+                let class = self.function.class(self.function.operands(inst)[1].value);
+                Action::Remat { inst, to, inputs: [self.member(class), second] }
+            }
+            (Action::Remat { to, inputs, .. }, _) => {
+                Action::Remat { inst: self.inst()?, to, inputs }
+            }
             (Action::Save { class, to, .. }, 0) => {
                 Action::Save { class, from: self.member(class)?, to }
             }

@@ -68,7 +68,7 @@ fn features(target: &Target, function: &Function, seen: &mut BTreeSet<String>) {
     for inst in function.all_insts() {
         let instruction = function.instruction(inst);
         note(format!("{:?}", instruction.kind));
-        instruction.remat.map(|_| note("remat".into()));
+        instruction.remat.map(|_| note(format!("remat {}", function.operands(inst).len() - 1)));
         instruction.commutes.map(|_| note("commutes".into()));
         instruction.untied.map(|_| note("untied".into()));
         target.set(instruction.pinned).regs.first().map(|_| note("pinned".into()));
@@ -95,7 +95,7 @@ fn the_generator_uses_the_whole_input_model() {
     let operands = ["Use", "LateUse", "Def", "EarlyDef"].into_iter().flat_map(|role| {
         ["Class", "Fixed", "Foldable", "Any", "Stack"].map(|rule| format!("{role} {rule}"))
     });
-    let others = "Def Tied,EarlyDef Tied,Plain,Copy,Undef,Call,CallTwice,Return,remat,commutes,\
-        untied,pinned,except,uncopyable,Splittable,Unsplittable,Exceptional";
+    let others = "Def Tied,EarlyDef Tied,Plain,Copy,Undef,Call,CallTwice,Return,commutes,untied,\
+        remat 0,remat 1,remat 2,pinned,except,uncopyable,Splittable,Unsplittable,Exceptional";
     assert_eq!(seen, operands.chain(others.split(',').map(String::from)).collect());
 }

@@ -36,6 +36,51 @@ fn moves_spills_and_reloads() {
 }
 
 #[test]
+fn rematerialization_from_inputs() {
+    let case = Case::new(
+        "function f {reserved only3}
+        %a:X@x0, %b:X@x2 = args
+        - %p:X = lea %a(class Low), %b {remat 1}
+        + x1 = remat %p from x0, x2
+        ret %p@x1
+        end",
+    );
+    case.accepts(&[("x1", "x0")]);
+    case.accepts(&[("+ x1 = remat %p from x0", "+ x1:X = move x0\n+ x1 = remat %p from x1")]);
+    case.rejects(&[("from x0, x2", "from x1, x2")], Fault::WrongValue);
+    case.rejects(&[("from x0, x2", "from x0, x0")], Fault::WrongValue);
+    case.rejects(&[("+ x1", "+ x2:X = move x0\n+ x1")], Fault::WrongValue);
+    case.rejects(&[("from x0, x2", "from x2, x0")], Fault::Constraint);
+    case.rejects(&[("from x0, x2", "from x0, w2")], Fault::OutsideClass);
+    case.rejects(&[("from x0, x2", "from x0, x3")], Fault::Reserved);
+    case.rejects(&[("from x0, x2", "from x0")], Fault::RematInputs);
+    case.rejects(&[(", %b {", " {")], Fault::RematInputs);
+}
+
+#[test]
+fn new_inputs_do_not_give_an_old_result() {
+    let case = Case::new(
+        "function f
+        entry:
+        - %u:X = undef {undef}
+        jmp
+        -> again(%u)
+        again(%old:X):
+        %a:X@x0 = load
+        use %old@x1
+        - %p:X = lea %a {remat 1}
+        use %old@x1
+        + x1 = remat %p from x0
+        jmp
+        -> again(%p)
+        end",
+    );
+    for before in ["use %old@x1\n        - %p", "use %old@x1\n        + x1"] {
+        case.rejects(&[(before, &format!("+ x1 = remat %p from x0\n{before}"))], Fault::WrongValue);
+    }
+}
+
+#[test]
 fn rematerialization() {
     let case = Case::new(
         "function f {reserved only3}

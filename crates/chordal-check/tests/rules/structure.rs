@@ -49,7 +49,7 @@ fn malformed_allocations() {
     rejects("an instruction does not exist", |a| a.edits[0].at = Point::Before(Inst(4)));
     rejects("an instruction does not exist", |a| a.locations[0].last = Inst(u32::MAX));
     rejects("an instruction does not exist", |a| {
-        a.edits[0].action = Action::Remat { inst: Inst(4), to: Reg(0) };
+        a.edits[0].action = Action::Remat { inst: Inst(4), to: Reg(0), inputs: [None; 2] };
     });
     rejects("a class does not exist", |a| {
         a.edits[0].action = Action::Move { class: Class(99), from: Reg(0), to: Reg(1) };

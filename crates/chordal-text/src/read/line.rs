@@ -32,7 +32,7 @@ pub enum Note<'a> {
     Live(Vec<Name<'a>>),
     Location { value: Name<'a>, place: Place<'a>, length: u32 },
     Transfer { to: Place<'a>, class: Name<'a>, verb: Name<'a>, from: Place<'a> },
-    Remat { to: Place<'a>, inst: Reference<'a> },
+    Remat { to: Place<'a>, inst: Reference<'a>, inputs: [Option<Name<'a>>; 2] },
     Frame(Action),
 }
 
@@ -331,6 +331,15 @@ fn reference<'a>(cursor: &mut Cursor<'a>) -> Result<Reference<'a>> {
     Ok(Reference::Position(position, cursor.since(start)))
 }
 
+/// Reads the registers that a remat reads, if it has any.
+fn inputs<'a>(cursor: &mut Cursor<'a>) -> Result<[Option<Name<'a>>; 2]> {
+    if !cursor.eat_keyword("from") {
+        return Ok([None, None]);
+    }
+    let first = cursor.name("a register")?;
+    Ok([Some(first), cursor.eat(",").then(|| cursor.name("a register")).transpose()?])
+}
+
 fn place<'a>(cursor: &mut Cursor<'a>) -> Result<Place<'a>> {
     if cursor.at('[') {
         return slot(cursor).map(Place::Slot);
@@ -357,7 +366,9 @@ fn edit<'a>(cursor: &mut Cursor<'a>) -> Result<Note<'a>> {
     cursor.expect("=")?;
     let verb = cursor.name("move, spill, reload, remat, save or restore")?;
     match (&*verb.text, class) {
-        ("remat", None) => Ok(Note::Remat { to, inst: reference(cursor)? }),
+        ("remat", None) => {
+            Ok(Note::Remat { to, inst: reference(cursor)?, inputs: inputs(cursor)? })
+        }
         ("remat", Some(class)) => Err(class.error("a remat has no class")),
         (_, Some(class)) => Ok(Note::Transfer { to, class, verb, from: place(cursor)? }),
         (_, None) => Err(verb.error("this edit needs a class, as in `+ r1:gpr = move r0`")),

@@ -153,8 +153,12 @@ impl Reader<'_> {
     fn note(&mut self, note: Note<'_>, span: Span) -> Result<()> {
         let action = match note {
             Note::Transfer { to, class, verb, from } => self.transfer(&to, &class, &verb, &from)?,
-            Note::Remat { to, inst } => match self.place(&to)? {
-                Place::Reg(to) => Action::Remat { inst: self.definition(&inst)?, to },
+            Note::Remat { to, inst, inputs } => match self.place(&to)? {
+                Place::Reg(to) => {
+                    let [a, b] = inputs.map(|name| name.map(|name| self.scope.regs.get(&name)));
+                    let inputs = [a.transpose()?, b.transpose()?];
+                    Action::Remat { inst: self.definition(&inst)?, to, inputs }
+                }
                 _ => return Err(Error::new(&span, "a remat writes a register")),
             },
             Note::Frame(action) => action,

@@ -128,10 +128,15 @@ impl Output<'_> {
             Action::OpenFrame | Action::CloseFrame => {
                 return out.push_str(spelling(&FRAME_ACTIONS, action));
             }
-            Action::Remat { inst, to } => {
+            Action::Remat { inst, to, inputs } => {
                 self.place(out, "", Reg(to));
                 out.push_str(" = remat ");
-                return self.definition(out, inst);
+                self.definition(out, inst);
+                for (lead, input) in [" from ", ", "].into_iter().zip(inputs.into_iter().flatten())
+                {
+                    self.place(out, lead, Reg(input));
+                }
+                return;
             }
         };
         self.place(out, "", to);

@@ -142,6 +142,8 @@ pub(crate) struct Code {
     /// For each bank, the cells that some variable may be in.
     pub room: Table<Bank, Cells>,
     pub returns_twice: bool,
+    /// The variables whose definitions the host allows to be run again.
+    pub recipes: Vec<Var>,
     pub(super) blocks: Table<Block, BlockCode>,
     pub(super) params: Vec<Var>,
     pub(super) edges: Table<Edge, Span>,

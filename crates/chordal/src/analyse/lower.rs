@@ -59,6 +59,7 @@ impl Lowering {
         code.params.clear();
         code.args.clear();
         code.visits.clear();
+        code.recipes.clear();
         code.forms.clear();
         code.forms.resize(function.all_insts().len(), Form::AsWritten);
         code.names.reset(function.values().len(), None);
@@ -355,9 +356,11 @@ impl Pass<'_> {
     /// Accepts a recipe if it can be run into any register, at any point where edge code goes.
     fn offer_recipe(&mut self, def: OpId, inst: Inst, cost: u8) {
         let (cells, op) = (&self.target.cells, &self.code.ops[def]);
+        self.code.recipes.push(op.var);
         let info = &mut self.code.vars[op.var];
         let clobbers = self.function.instruction(inst).clobbers;
-        let anywhere = op.allowed == self.usable[info.class.index()]
+        let anywhere = self.function.operands(inst).len() == 1
+            && op.allowed == self.usable[info.class.index()]
             && (info.width == 1 || cells.classes[info.class].is_within(op.class));
         if anywhere
             && !self.buffers.is_literal

@@ -252,10 +252,22 @@ impl Validator<'_> {
             Kind::CallTwice => self.traits.returns_twice = true,
             Kind::Plain | Kind::Call => {}
         }
-        require(
-            instruction.remat.is_none() || only_defines,
-            "a rematerializable instruction has one definition in a class and ends no block",
-        )?;
+        if instruction.remat.is_some() && !only_defines {
+            let is_input = |operand: &Operand| {
+                operand.role == Role::Use
+                    && matches!(operand.constraint, Constraint::Class(_) | Constraint::Foldable(_))
+            };
+            require(
+                !last && operands.first().is_some_and(|def| is(def, Role::Def)),
+                "a rematerializable instruction starts with a definition in a class and ends no block",
+            )?;
+            require(
+                instruction.kind == Kind::Plain
+                    && operands.len() <= 3
+                    && operands[1..].iter().all(is_input),
+                "only a plain instruction is rematerialized from inputs, at most two early uses in classes",
+            )?;
+        }
         if instruction.commutes.is_none() && instruction.untied.is_none() {
             return Ok(());
         }

@@ -50,6 +50,11 @@ impl Repair {
             pinned: [instruction.pinned, Set::EMPTY],
         };
         if !draft.shuffle.transfers().is_empty() {
+            draft.rerun(facts, given.webs, &position, &|var| {
+                let mut copies = claims.list.iter().filter(|claim| claim.reads == Some(var));
+                let copy = copies.find(|claim| claim.cells != 0);
+                copy.map_or(state.registers.at(var), |claim| claim.cells)
+            });
             draft.flush(facts, &position, &|occupants| {
                 state.registers.list(facts, occupants);
                 for claim in claims.list.iter().filter(|claim| claim.cells != 0) {

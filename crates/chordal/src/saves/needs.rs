@@ -210,7 +210,10 @@ impl Needs {
                 effect.read(FRAME);
                 self.access(facts, effect, to, true);
             }
-            Action::Remat { inst, to } => {
+            Action::Remat { inst, to, inputs } => {
+                for input in inputs.into_iter().flatten() {
+                    self.access(facts, effect, input, false);
+                }
                 self.access(facts, effect, to, true);
                 let instruction = facts.function.instruction(inst);
                 effect.touched |= self.covered(facts, instruction.clobbers);
