@@ -40,14 +40,15 @@ impl Owners {
         for (param, args) in params.iter().filter(|(param, _)| origin(*param) == *param) {
             args.iter().for_each(|&arg| receivers[origin(arg).index()].push(*param));
         }
-        // A store of nothing may be the one that passes an undefined argument.
+        // A store of nothing may be the one that passes an undefined argument, even at second hand.
         let function = subject.function;
         let undefined =
             function.all_insts().filter(|&i| function.instruction(i).kind == Kind::Undef);
-        let unset: Vec<Value> = undefined
-            .flat_map(|inst| &receivers[function.operands(inst)[0].value.index()])
-            .copied()
-            .collect();
+        let mut pending: Vec<Value> = undefined.map(|i| function.operands(i)[0].value).collect();
+        let mut unset = BTreeSet::new();
+        while let Some(value) = pending.pop() {
+            pending.extend(receivers[value.index()].iter().filter(|&&param| unset.insert(param)));
+        }
 
         let ties = ties_in_slots(subject);
         let mut owners = BTreeMap::<Slot, BTreeSet<Value>>::new();
