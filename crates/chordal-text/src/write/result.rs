@@ -149,7 +149,10 @@ impl Output<'_> {
         let function = self.code.function;
         let exists = inst.index() < function.all_insts().len();
         match exists.then(|| function.operands(inst)) {
-            Some([def]) if self.defining_insts.get(def.value.index()) == Some(&Some(inst)) => {
+            Some([def, rest @ ..])
+                if (rest.is_empty() || function.instruction(inst).remat.is_some())
+                    && self.defining_insts.get(def.value.index()) == Some(&Some(inst)) =>
+            {
                 self.code.value(out, def.value);
             }
             _ => put!(out, "{}", inst.0),
