@@ -74,6 +74,8 @@ pub(crate) struct Shuffle {
     readers: Vec<u32>,
     /// The loads that are done, so that another from the same slot can be a move.
     loaded: Vec<(Slot, Cells)>,
+    /// Stores that wait until all else is done.
+    deferred: Vec<Transfer>,
 }
 
 impl Shuffle {
@@ -97,6 +99,7 @@ impl Shuffle {
     pub fn clear(&mut self) {
         self.pending.clear();
         self.readers.clear();
+        self.deferred.clear();
     }
 
     /// Emits all the transfers that were added.
@@ -112,6 +115,7 @@ impl Shuffle {
         }
         self.is_surveyed = false;
         self.loaded.clear();
+        self.defer_stores(facts);
         if self.pending.iter().any(|transfer| !is_direct(facts, transfer)) {
             self.survey(scene);
         }
@@ -127,7 +131,28 @@ impl Shuffle {
                 self.break_cycle(scene)?;
             }
         }
+        self.deferred.drain(..).for_each(|transfer| act(scene, transfer));
         Ok(())
+    }
+
+    /// A value that goes from memory both to a register and to a slot is stored from that register, last.
+    fn defer_stores(&mut self, facts: &Facts) {
+        for position in (0..self.pending.len()).rev() {
+            let store = self.pending[position];
+            if !matches!(store.to, Loc::Slot(_)) || is_direct(facts, &store) {
+                continue;
+            }
+            let is_load = |t: &&Transfer| {
+                (t.from, t.class) == (store.from, store.class)
+                    && is_direct(facts, t)
+                    && matches!(t.to, Loc::Reg(cells) if facts.class(store.view).has(cells))
+            };
+            // Among very many transfers the search would cost more than it saves.
+            if let Some(load) = self.pending.iter().take(256).find(is_load) {
+                self.deferred.push(Transfer { from: load.to, ..store });
+                self.pending.swap_remove(position);
+            }
+        }
     }
 
     fn count_reader(&mut self, from: Loc, change: i32) {

@@ -13,8 +13,8 @@ const STAY: f32 = 12.0;
 /// The relative weight of an edge that throws, or that can only end in a trap.
 const UNLIKELY: f32 = 1.0 / 4096.0;
 /// The relative weight of a branch to a call, which often handles an exception to the rule (Ball and
-/// Larus 1993).
-const CALLING: f32 = 0.35;
+/// Larus 1993): outside loops, and inside, where a wrong guess costs more.
+const CALLING: [f32; 2] = [0.35, 0.65];
 const MOST_TRIPS: f32 = 1024.0;
 const LEAST: f32 = 1e-7;
 const MOST: f32 = 1e9;
@@ -106,7 +106,8 @@ impl Flow {
                 let to = flow.edges[edge].to;
                 let calls =
                     || function.insts(to).any(|inst| function.instruction(inst).kind == Kind::Call);
-                if flow.preds(to).len() == 1 && calls() { CALLING } else { 1.0 }
+                let calling = CALLING[usize::from(flow.innermost(to).is_some())];
+                if flow.preds(to).len() == 1 && calls() { calling } else { 1.0 }
             });
         }
         for rank in 1..self.reachable {

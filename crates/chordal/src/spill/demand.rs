@@ -10,7 +10,7 @@ use crate::util::NONE;
 use crate::webs::Webs;
 
 /// Added to every distance, which is counted in operands.
-pub(super) const NEAR: f32 = 20.0;
+pub(super) const NEAR: f32 = 48.0;
 
 #[derive(Clone, Copy, Default)]
 #[repr(C, align(16))]

@@ -105,7 +105,11 @@ impl Given<'_> {
     pub fn worth(&self, plan: &Plan, var: Var, need: Need) -> f32 {
         let price = self.demand.price(var);
         let share = (price.stores / self.facts.flow.frequency(self.block)).min(1.0);
-        let store = if plan.evicted[self.webs.of(var)] { 0.0 } else { share * price.store };
-        (price.reload + store) * (need.urgency + 1e-20)
+        let cost = if plan.evicted[self.webs.of(var)] {
+            price.reload
+        } else {
+            price.reload + share * price.store
+        };
+        cost * (need.urgency + 1e-20)
     }
 }
