@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <utility>
 
 namespace llvm {
 class Pass;
@@ -13,5 +14,8 @@ struct WrappedFrames;
 /// The pass that takes machine code from SSA form to physical registers. It expects undefined
 /// values to be marked as such at their uses.
 llvm::Pass *createAllocationPass(bool Optimize, std::shared_ptr<WrappedFrames>);
+
+/// These two stand on either side of LLVM's prologue inserter, so that -g does not change its code.
+std::pair<llvm::Pass *, llvm::Pass *> createDebugParkingPasses();
 
 } // namespace chordal

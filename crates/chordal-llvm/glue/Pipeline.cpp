@@ -108,22 +108,29 @@ public:
       Now = After;
 
     if (Now != Replacing && !isRedundant(Name))
-      return Wraps ? addWrapping(P, Name) : Real->add(P);
+      return Name == "prologepilog" ? addPrologueInserter(P) : addKept(P, Name);
     if (!isReplaced(Name) && !isRedundant(Name))
       Real->add(new Refusal("no support for the pass '" + Name + "' during register allocation"));
     delete P;
   }
 
 private:
-  void addWrapping(Pass *P, StringRef Name) {
-    IsScattered |= scattersCode(Name);
-    if (Name == "shrink-wrap") {
-      delete P;
-    } else if (Name == "prologepilog") {
+  void addPrologueInserter(Pass *P) {
+    auto [Parking, Return] = createDebugParkingPasses();
+    Real->add(Parking);
+    if (Wraps)
       Real->add(createFramePreparationPass(Frames));
-      Real->add(P);
+    Real->add(P);
+    if (Wraps)
       Real->add(createFramePlacementPass(Frames));
-    } else if (Name == "cfi-instr-inserter" && !IsScattered) {
+    Real->add(Return);
+  }
+
+  void addKept(Pass *P, StringRef Name) {
+    IsScattered |= scattersCode(Name);
+    if (Wraps && Name == "shrink-wrap") {
+      delete P;
+    } else if (Wraps && Name == "cfi-instr-inserter" && !IsScattered) {
       Real->add(createUnwindPass(Frames, P));
       Frames->ArePossible = true;
     } else {

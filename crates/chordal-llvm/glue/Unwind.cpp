@@ -11,6 +11,7 @@
 #include "llvm/CodeGen/MachineFunctionPass.h"
 #include "llvm/CodeGen/MachineRegisterInfo.h"
 #include "llvm/CodeGen/TargetInstrInfo.h"
+#include "llvm/IR/PassTimingInfo.h"
 #include "llvm/MC/MCAsmInfo.h"
 #include "llvm/MC/MCDwarf.h"
 #include "llvm/Target/TargetMachine.h"
@@ -210,7 +211,7 @@ public:
   bool runOnMachineFunction(MachineFunction &MF) override {
     const WrappedFrame *Frame = Frames->find(MF);
     if (!Frame)
-      return (*Stock.*Entry::Run)(MF);
+      return runStock(MF);
     Unwinder(MF, *Frame).run();
     Frames->Functions.erase(&MF);
     return true;
@@ -221,6 +222,17 @@ private:
   struct Entry : MachineFunctionPass {
     static constexpr auto Run = &Entry::runOnMachineFunction;
   };
+
+  /// Under -time-passes, its time goes under its own name.
+  bool runStock(MachineFunction &MF) {
+    Timer *Own = getPassTimer(this), *Theirs = getPassTimer(Stock.get());
+    if (Own)
+      Own->yieldTo(*Theirs);
+    bool HasChanged = (*Stock.*Entry::Run)(MF);
+    if (Own)
+      Theirs->yieldTo(*Own);
+    return HasChanged;
+  }
 
   std::shared_ptr<WrappedFrames> Frames;
   std::unique_ptr<MachineFunctionPass> Stock;

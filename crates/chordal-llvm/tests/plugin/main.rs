@@ -45,6 +45,7 @@ programs! {
     vectors_with_avx2: "vectors.c", "-march=x86-64-v3" if "avx2";
     vectors_with_avx512: "vectors.c", "-march=x86-64-v4" if "avx512vl";
     calls: "calls.c";
+    pops: "pops.c";
     jumps: "jumps.c";
     assembly: "assembly.c";
     exceptions: "exceptions.cpp";

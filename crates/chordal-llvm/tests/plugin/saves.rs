@@ -144,7 +144,17 @@ fn the_option_leaves_saves_to_llvm() {
         [&flags[..], &["-mllvm", "-debug-pass=Structure", "-c", "-o", "/dev/null"]].concat();
     let (_, passes) = finish(&mut chordal(WRAPPED, &flags), true);
     assert!(passes.contains("Shrink Wrapping"));
-    assert_eq!(passes.lines().filter(|line| line.trim().starts_with("chordal")).count(), 1);
+    assert!(!passes.contains("chordal frame") && !passes.contains("chordal unwind"), "{passes}");
+}
+
+#[test]
+fn llvms_unwind_pass_is_timed_under_its_own_name() {
+    let flags = ["-O2", "-c", "-o", "/dev/null", "-ftime-report"];
+    let (_, report) = finish(&mut chordal(WRAPPED, &flags), true);
+    assert!(
+        report.contains("chordal unwind info") && report.contains("Check CFA info"),
+        "{report}"
+    );
 }
 
 #[test]
@@ -173,8 +183,10 @@ fn a_debugger_finds_the_callers_registers() {
 
 #[test]
 fn debug_info_changes_no_save() {
-    let code = |flags| instructions(&mut chordal(WRAPPED, flags));
-    assert!(code(&["-O2"]) == code(&["-O2", "-g"]));
+    let code = |flags: &[&str]| instructions(&mut chordal(WRAPPED, flags));
+    for level in ["-O2", "-Oz"] {
+        assert!(code(&[level]) == code(&[level, "-g"]), "{level}");
+    }
 }
 
 // Stock LLVM's unwind info for popping arguments at -Oz is wrong between the pops, so this cannot
