@@ -102,14 +102,16 @@ public:
   void add(Pass *P) override {
     const PassInfo *Info = Pass::lookupPassInfo(P->getPassID());
     StringRef Name = Info ? Info->getPassArgument() : P->getPassName();
+    // The allocation leaves no copies to propagate. The run after tail duplication stays.
+    bool IsDropped = isRedundant(Name) || (Now == Replacing && Name == "machine-cp");
     if (Now == Before && startsAllocation(Name))
       addReplacement();
     else if (Now == Replacing && followsAllocation(Name))
       Now = After;
 
-    if (Now != Replacing && !isRedundant(Name))
+    if (Now != Replacing && !IsDropped)
       return Name == "prologepilog" ? addPrologueInserter(P) : addKept(P, Name);
-    if (!isReplaced(Name) && !isRedundant(Name))
+    if (!isReplaced(Name) && !IsDropped)
       Real->add(new Refusal("no support for the pass '" + Name + "' during register allocation"));
     delete P;
   }
