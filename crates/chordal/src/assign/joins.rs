@@ -14,6 +14,9 @@ use crate::spill::{Plan, Seat, SeatId};
 use crate::target::cells::Cells;
 use crate::util::NONE;
 
+/// The share of a move that being in a favourite register is taken to save.
+const LEANING: f32 = 0.8;
+
 /// The votes for an entry's two leading places. The first place is in `Assignment::heads`.
 #[derive(Clone, Copy, Default)]
 struct Ballot {
@@ -86,44 +89,30 @@ impl Joins {
         }
         self.bids.clear();
         self.homeless.clear();
-        let copy = f32::from(facts.target.costs().copy);
-        let is_header = facts.flow.is_header(block);
         let arrivals = facts.flow.arrivals(block);
         let trips = facts.flow.frequency(block) / arrivals;
+        let is_header = facts.flow.is_header(block);
+        let unanimous = arrivals * f32::from(facts.target.costs().copy);
         for (id, seat) in given.plan.seats(block).filter(|(_, seat)| seat.is_taken) {
             if !given.wishes.is_seated(id) {
                 state.need(given, seat.var);
                 continue;
             }
             let first = core::mem::take(&mut state.result.heads[seat.entry]);
-            let wish = &given.wishes[given.wishes.at_head(id)];
-            self.homeless.push((id, first));
-            let at_risk = if wish.crossing * trips >= SURE { wish.clobbered } else { 0 };
-            let is_called_away = wish.hint != 0 && wish.hint != first && wish.certainty >= SURE;
-            if first == 0 || is_header && (first & (at_risk | wish.shun) != 0 || is_called_away) {
-                continue;
-            }
             let Ballot { second, votes } = self.ballots[id];
-            let favourites = state.favourites(given, seat.var, wish);
-            for (cells, votes) in
-                [(first, votes[0]), (second, votes[1])].into_iter().filter(|c| c.0 != 0)
+            if !is_header
+                && second == 0
+                && votes[0] >= unanimous
+                && is_open(given, state, seat.var, first)
             {
-                // A place that has to be left anyway saves the other paths nothing.
-                let is_favourite = favourites.iter().find(|&&cells| cells != 0) == Some(&cells);
-                let crossing = if cells & wish.clobbered == 0 { wish.crossing } else { 0.0 };
-                let foresight = crossing.max(if is_favourite { 0.8 } else { 0.0 });
-                let toll = state.chooser.toll(given, facts.var(seat.var).bank, cells)
-                    * (1.0 - wish.crossing);
-                if toll < votes {
-                    self.bids.push((
-                        votes - toll.max(0.0) + copy * arrivals * foresight,
-                        id,
-                        cells,
-                    ));
-                } else if let Some(last) = self.homeless.last_mut().filter(|last| last.1 == cells) {
-                    last.1 = 0;
-                }
+                settle(given, state, seat.entry, Some(id), first);
+            } else {
+                self.homeless.push((id, first));
+                self.bid(given, state, id, first, arrivals);
             }
+        }
+        if self.homeless.is_empty() {
+            return;
         }
         self.bids.sort_unstable_by_key(|&(score, seat, cells)| (!score.to_bits(), !seat.0, cells));
         for &(_, id, cells) in &self.bids {
@@ -134,6 +123,37 @@ impl Joins {
         }
         self.homeless.retain(|&(id, _)| state.result.heads[given.plan.seats[id].entry] == 0);
         self.house(given, state, trips);
+    }
+
+    /// Bids for the places that a seat has votes for, `first` being the leading one.
+    fn bid(&mut self, given: &Given, state: &State, id: SeatId, first: Cells, arrivals: f32) {
+        let (facts, var) = (given.facts, given.plan.seats[id].var);
+        let wish = &given.wishes[given.wishes.at_head(id)];
+        let is_crossing = wish.crossing * facts.flow.frequency(given.block) >= SURE * arrivals;
+        let at_risk = wish.shun | if is_crossing { wish.clobbered } else { 0 };
+        let is_called_away = wish.hint != 0 && wish.hint != first && wish.certainty >= SURE;
+        if first == 0
+            || facts.flow.is_header(given.block) && (first & at_risk != 0 || is_called_away)
+        {
+            return;
+        }
+        let Ballot { second, votes } = self.ballots[id];
+        let favourite = state.favourites(given, var, wish).into_iter().find(|&cells| cells != 0);
+        for (cells, votes) in
+            [(first, votes[0]), (second, votes[1])].into_iter().filter(|c| c.0 != 0)
+        {
+            // A place that has to be left anyway saves the other paths nothing.
+            let crossing = if cells & wish.clobbered == 0 { wish.crossing } else { 0.0 };
+            let foresight = crossing.max(if favourite == Some(cells) { LEANING } else { 0.0 });
+            let toll = state.chooser.toll(given, facts.var(var).bank, cells)
+                * (1.0 - wish.crossing).max(0.0);
+            if toll < votes {
+                let saved = f32::from(facts.target.costs().copy) * arrivals * foresight;
+                self.bids.push((votes - toll + saved, id, cells));
+            } else if let Some(last) = self.homeless.last_mut().filter(|last| last.1 == cells) {
+                last.1 = 0;
+            }
+        }
     }
 
     /// Finds registers for the seats that did not get the one they came in.
