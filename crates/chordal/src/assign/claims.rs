@@ -2,19 +2,17 @@
 //!
 //! Each operand that needs a register makes a *claim* on one for the early step, the late step or
 //! both; a tie is one claim. Other variables can always be moved or evicted, so whether the claims can
-//! be met depends on the instruction alone. One greedy pass nearly always meets them, disturbing as
+//! be met depends on the instruction alone. One [`greedy`](super::greedy) pass nearly always meets them, disturbing as
 //! little as it can. If it fails, [`search`](super::search) tries everything.
 
 use alloc::vec::Vec;
 
-use super::chooser::SURE;
-use super::plain::staying;
-use super::ties::{Tie, updates_in_place};
+use super::ties::Tie;
 use super::{Given, State, search};
 use crate::allocation::Form;
 use crate::analyse::{Code, DEAD, Facts, Mode, OpId, Step, StepId, Var};
 use crate::error::{Fault, Problem, Site};
-use crate::function::{Kind, Role};
+use crate::function::Role;
 use crate::ids::{Block, Class, Id, Inst, Table};
 use crate::target::cells::{Bank, Cells};
 use crate::util::NONE;
@@ -50,6 +48,29 @@ pub(super) struct Claim {
 }
 
 impl Claim {
+    /// A claim that `var` be in exactly `cells`.
+    pub fn reading(facts: &Facts, var: Var, cells: Cells, late: bool) -> Self {
+        Claim {
+            allowed: cells,
+            cells: 0,
+            reads: Some(var),
+            op: None,
+            def: None,
+            class: facts.var(var).class,
+            bank: facts.var(var).bank,
+            is_fixed: true,
+            early: true,
+            late,
+            is_exclusive: false,
+            may_fold: false,
+        }
+    }
+
+    #[inline]
+    fn forbid(&mut self, cells: Cells) {
+        self.allowed &= if self.is_fixed && self.allowed & cells != 0 { 0 } else { !cells };
+    }
+
     /// Whether `self`, put in `cells`, would get in the way of `other`, which has its answer.
     #[inline]
     pub fn clashes(&self, cells: Cells, other: &Claim) -> bool {
@@ -83,7 +104,7 @@ pub(super) struct Taken {
     pub early: Cells,
     pub late: Cells,
     /// By the variables that are to stay in registers.
-    staying: Cells,
+    pub staying: Cells,
 }
 
 #[derive(Default)]
@@ -93,8 +114,9 @@ pub(super) struct Claims {
     pub of_op: Vec<u32>,
     pub form: Form,
     pub taken: Table<Bank, Taken>,
-    is_folded: bool,
-    postponed: Vec<usize>,
+    pub is_folded: bool,
+    /// The claims that the greedy pass could not leave in place.
+    pub postponed: Vec<usize>,
     search: search::Search,
 }
 
@@ -267,158 +289,6 @@ impl Claims {
             && claim.admits(facts, cells)
             && (cells & self.blocked(claim) == 0
                 || !self.list.iter().any(|other| claim.clashes(cells, other)))
-    }
-
-    fn meet_greedily(&mut self, given: &Given, state: &State, step: &Step) -> bool {
-        let (facts, code) = (given.facts, given.facts.code);
-        self.taken.clear();
-        let staying =
-            |bank| if code.room[bank] == 0 { 0 } else { staying(given, state, step, bank) };
-        self.taken.extend(
-            code.room.ids().map(|bank| Taken { staying: staying(bank), ..Taken::default() }),
-        );
-        self.is_folded = false;
-        for position in 0..self.list.len() {
-            let claim = self.list[position];
-            if claim.is_fixed && !self.fits(facts, &claim, claim.allowed) {
-                return false;
-            } else if claim.is_fixed {
-                self.grant(position, claim.allowed);
-            }
-        }
-        self.postponed.clear();
-        for position in 0..self.list.len() {
-            if !self.list[position].is_fixed && !self.leave_in_place(given, state, step, position) {
-                self.postponed.push(position);
-            }
-        }
-        for early in [true, false] {
-            for index in 0..self.postponed.len() {
-                let position = self.postponed[index];
-                if self.list[position].early == early {
-                    let Some(cells) = self.find(given, state, step, position) else { return false };
-                    self.grant(position, cells);
-                }
-            }
-        }
-        true
-    }
-
-    /// Grants a claim the register or the slot that its variable is in, if that is best.
-    fn leave_in_place(
-        &mut self,
-        given: &Given,
-        state: &State,
-        step: &Step,
-        position: usize,
-    ) -> bool {
-        let (facts, claim) = (given.facts, self.list[position]);
-        let at = claim.reads.map_or(0, |var| state.registers.at(var));
-        if at != 0 {
-            let is_spared = claim.def.is_none() || at & self.taken[claim.bank].staying == 0;
-            let stays = is_spared && self.fits(facts, &claim, at);
-            if stays {
-                self.grant(position, at);
-            }
-            return stays;
-        }
-        let folds = claim.may_fold
-            && !self.is_folded
-            && match (claim.op, claim.def) {
-                (Some(op), Some(def)) => updates_in_place(given, def, op),
-                (None, Some(def)) => {
-                    !given.plan.kept[def] && facts.var(facts.code.ops[def].var).remat.is_none()
-                }
-                (Some(op), None) => {
-                    let is_only =
-                        self.list.iter().filter(|other| other.reads == claim.reads).count() == 1;
-                    is_only
-                        && is_in_own_slot(facts, step, op)
-                        && !given.wishes.stays[facts.code.last_in_step(step, op)]
-                }
-                (None, None) => false,
-            };
-        self.is_folded |= folds;
-        folds
-    }
-
-    /// A new register for a claim: a free one, or else one whose variable has to make way.
-    fn find(&self, given: &Given, state: &State, step: &Step, position: usize) -> Option<Cells> {
-        let (facts, code, claim) = (given.facts, given.facts.code, &self.list[position]);
-        let (room, staying) =
-            (claim.allowed & !self.blocked(claim), self.taken[claim.bank].staying);
-        let copies =
-            self.list.iter().filter(|other| claim.reads.is_some() && other.reads == claim.reads);
-        let shared = copies.map(|other| other.cells).find(|&cells| self.fits(facts, claim, cells));
-        let id = claim.def.or(claim.op).expect("a demand is fixed");
-        let (var, mut wish) = (code.ops[id].var, given.wishes[given.wishes.at(id)]);
-        let mut free = room & !staying;
-        match (claim.op, claim.def) {
-            (Some(_), None) if shared.is_some() => return shared,
-            (Some(source), Some(_)) => {
-                // The copy can as well be the one that lives on, if that suits either better.
-                let (own, other) = (
-                    state.registers.at(code.ops[source].var),
-                    &given.wishes[given.wishes.at(source)],
-                );
-                let wants_out = other.crossing >= SURE
-                    && own & other.clobbered != 0
-                    && free & !other.clobbered != 0;
-                let is_wanted =
-                    state.favourites(given, var, &wish).iter().find(|&&c| c != 0) == Some(&own);
-                if free != 0 && (wants_out || is_wanted) && self.fits(facts, claim, own) {
-                    return Some(own);
-                }
-                free |= shared.filter(|cells| cells & staying == 0).unwrap_or(0) & room;
-            }
-            (None, Some(_)) if facts.function.instruction(step.inst).kind == Kind::Copy => {
-                let source =
-                    self.list.iter().find(|other| other.op.is_some() && other.bank == claim.bank);
-                wish.hint = source.map_or(wish.hint, |source| source.cells);
-                wish.join.0 = if wish.hint & !free == 0 { NONE } else { wish.join.0 };
-            }
-            _ => {}
-        }
-        let spare = !(staying | self.taken[claim.bank].early | self.taken[claim.bank].late);
-        let vacated = state
-            .worth_vacating(given, &code.ops[id], &wish, spare)
-            .filter(|&cells| cells & staying != 0 && self.fits(facts, claim, cells));
-        let unloved = || {
-            let holders = state.registers.within(claim.bank, room);
-            holders.fold(0, |all, (var, cells)| {
-                all | cells & given.wishes[state.registers.wish[var]].shun
-            })
-        };
-        vacated
-            .or_else(|| state.choose(given, var, claim.class, free, &wish))
-            .or(shared)
-            .or_else(|| facts.class(claim.class).first(unloved() & room))
-            .or_else(|| facts.class(claim.class).first(room))
-    }
-}
-
-impl Claim {
-    /// A claim that `var` be in exactly `cells`.
-    pub fn reading(facts: &Facts, var: Var, cells: Cells, late: bool) -> Self {
-        Claim {
-            allowed: cells,
-            cells: 0,
-            reads: Some(var),
-            op: None,
-            def: None,
-            class: facts.var(var).class,
-            bank: facts.var(var).bank,
-            is_fixed: true,
-            early: true,
-            late,
-            is_exclusive: false,
-            may_fold: false,
-        }
-    }
-
-    #[inline]
-    fn forbid(&mut self, cells: Cells) {
-        self.allowed &= if self.is_fixed && self.allowed & cells != 0 { 0 } else { !cells };
     }
 }
 

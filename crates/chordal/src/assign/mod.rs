@@ -7,12 +7,14 @@
 //!
 //! - [`wishes`] looks ahead, and [`chooser`] picks a register by what it found.
 //! - [`joins`] settles the head of each block, with [`channels`] where edges cannot take code.
-//! - [`plain`] does the common instruction. Any other has its [`claims`] met, by [`search`] if need
-//!   be, and [`repair`] makes the copy. [`ties`] picks the form of a two-address instruction.
+//! - [`plain`] does the common instruction. Any other has its [`claims`] met by [`greedy`], or else by
+//!   [`search`], and [`repair`] makes the copy.
+//! - [`ties`] picks the form of a two-address instruction.
 
 mod channels;
 mod chooser;
 mod claims;
+mod greedy;
 mod joins;
 mod plain;
 mod registers;
