@@ -56,7 +56,12 @@ fn remat(subject: &Subject, at: Point, inst: Inst, to: Place) -> Result<(), Faul
         return subject.unreserved(to);
     }
     require(instruction.remat.is_some(), Fault::NotRematerializable)?;
-    meets(subject, &subject.function.operands(inst)[0], to)?;
+    let result = match *subject.function.operands(inst) {
+        // It runs in its three-address form.
+        [Operand { constraint: Constraint::Tied(source), .. }, ..] => usize::from(source),
+        _ => 0,
+    };
+    meets(subject, &subject.function.operands(inst)[result], to)?;
     require(!subject.registers.covers(instruction.clobbers, to), Fault::Clobbered)?;
     require(!harms(subject.target, instruction.clobbers, subject.pinned(at)), Fault::Pinned)
 }

@@ -124,7 +124,8 @@ impl Input<'_> {
     }
 
     fn kind(&self, block: Block, inst: Inst) -> Rule {
-        let &Instruction { kind, clobbers, pinned, remat, .. } = self.function.instruction(inst);
+        let &Instruction { kind, clobbers, pinned, remat, untied, .. } =
+            self.function.instruction(inst);
         self.set(clobbers)?;
         self.set(pinned)?;
         let operands = self.function.operands(inst);
@@ -136,6 +137,7 @@ impl Input<'_> {
         };
         let is_recipe = |(position, operand): (usize, &Operand)| match operand.constraint {
             Constraint::Class(_) if position == 0 => operand.role == Role::Def,
+            Constraint::Tied(_) => position == 0 && operand.role == Role::Def && untied.is_some(),
             Constraint::Class(_) | Constraint::Foldable(_) => {
                 operand.role == Role::Use && matches!(position, 1 | 2) && kind == Kind::Plain
             }
@@ -175,7 +177,7 @@ impl Input<'_> {
             return Ok(());
         };
         let members = |position| BTreeSet::from_iter(&self.target.class(class(position)).regs);
-let fits = is_use(other) && sharers(other) == 0 && members(other) == members(to);
+        let fits = is_use(other) && sharers(other) == 0 && members(other) == members(to);
         require(fits, "the instruction cannot commute with this operand")
     }
 }

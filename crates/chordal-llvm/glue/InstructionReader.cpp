@@ -322,13 +322,15 @@ bool InstructionReader::offerRemat(const MachineInstr &MI, Inst &I) {
 }
 
 /// The library does not see the flags, so an instruction that writes them cannot be moved, even if
-/// nothing reads what it writes.
+/// nothing reads what it writes. Its three-address form can, since that leaves them alone.
 void InstructionReader::offerRematFromInputs(const MachineInstr &MI, Inst &I) {
   auto IsInput = [](const Operand &O) { return O.Access == Role::Use; };
   auto IsPhysical = [](const MachineOperand &MO) { return MO.isReg() && MO.getReg().isPhysical(); };
   if (Operands.size() < 2 || Operands.size() > 1 + std::size(Edit().Inputs) ||
-      Operands[0].Access != Role::Def || Operands[0].Limit != Constraint::Class ||
-      !all_of(drop_begin(Operands), IsInput) || any_of(MI.operands(), IsPhysical))
+      Operands[0].Access != Role::Def || !all_of(drop_begin(Operands), IsInput) || !Writes.empty())
+    return;
+  if (I.Untied == NotOffered &&
+      (Operands[0].Limit != Constraint::Class || any_of(MI.operands(), IsPhysical)))
     return;
   bool SawStore = false;
   if (MI.isPseudo() || MI.mayLoad() || !MI.isSafeToMove(SawStore) || MI.isNotDuplicable() ||

@@ -259,6 +259,15 @@ private:
       Copy.addReg(reg(First), RegState::ImplicitDefine);
   }
 
+  void insertRerun(Position Where, MachineInstr &Clone, InstId Original) const {
+    Where.first->insert(Where.second, &Clone);
+    if (T.Insts[Original].Untied == NotOffered)
+      return;
+    MachineInstr *Untied = untie(Clone);
+    if (!Untied || range_size(Untied->all_defs()) != 1)
+      reportFatalInternalError("chordal: a three-address form cannot be rematerialized");
+  }
+
   void insertEdit(Position Where, const Edit &E) {
     auto [MBB, Before] = Where;
     switch (E.Action) {
@@ -277,7 +286,7 @@ private:
       break;
     case Edit::Remat:
       if (MachineInstr *Clone = Reruns.lookup(&E))
-        MBB->insert(Before, Clone);
+        insertRerun(Where, *Clone, E.From);
       else if (const MachineInstr *Original = T.Origins[E.From].MI)
         TII.reMaterialize(*MBB, Before, File.reg(E.To), 0, *Original);
       else

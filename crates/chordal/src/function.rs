@@ -141,6 +141,9 @@ pub struct Instruction {
     /// [`Kind::Plain`], up to two *inputs* may follow: `Use`s with `Class` or `Foldable` constraints,
     /// on which alone the result depends. It is run again only where they are in registers, and
     /// destroys its clobbers again. It is deleted if nothing needs the original.
+    ///
+    /// The definition may instead be tied to an input, if there is a [three-address
+    /// form](Self::untied). That form is then the one that runs again.
     pub remat: Option<u8>,
     /// The position of a second `Use`, itself tied to nothing, that may trade constraints with the
     /// use that the first tied definition names. The definition is then tied to this one. Their

@@ -202,11 +202,22 @@ impl<'a> Builder<'a> {
     fn derive(&mut self, class: Class) {
         let mut draft = self.inner_draft(Kind::Plain);
         draft.instruction.remat = Some(self.dice.pick(&[0, 1, 1, 2, 20]));
+        let source = self.some_value().filter(|_| self.dice.chance(self.odds.tie));
+        let class = source.map_or(class, |source| self.function.class(source));
         self.add_result(&mut draft, class);
-        for _ in 0..self.dice.between(1, 2) {
+        if let Some(source) = source {
+            draft.tie_result(self.dice, source);
+        }
+        for _ in draft.operands.len() - 1..self.dice.between(1, 2) {
             if let Some(value) = self.some_value() {
                 draft.add_input(self.dice, value, self.function.class(value));
             }
+        }
+        if let [_, first, second] = draft.operands[..]
+            && draft.instruction.untied.is_some()
+            && first.class == second.class
+        {
+            draft.instruction.commutes = self.dice.chance(50).then_some(2);
         }
         self.commit_inner(&draft);
     }

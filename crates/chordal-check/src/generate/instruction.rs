@@ -76,6 +76,22 @@ impl Draft<'_> {
         }
     }
 
+    /// Ties the only operand so far, a recipe's result, to a new input, if its register will do for both.
+    pub fn tie_result(&mut self, dice: &mut Dice, value: Value) {
+        let result = self.operands[0];
+        if result.reg.is_some_and(|reg| self.fits(reg, value, Role::Use, false, None)) {
+            let constraint = match result.operand.constraint {
+                Constraint::Class(class) if dice.chance(self.odds.memory) => {
+                    Constraint::Foldable(class)
+                }
+                other => other,
+            };
+            self.operands.push(Placed { operand: Operand::read(value, constraint), ..result });
+            self.operands[0].operand.constraint = Constraint::Tied(1);
+            self.instruction.untied = Some(dice.between(0, 3) as u8);
+        }
+    }
+
     /// Adds a definition that is tied to some use, and returns its class if there was one to take.
     pub fn add_tied(&mut self, dice: &mut Dice, value: Value, role: Role) -> Option<Class> {
         let to = dice.pick_where(&self.positions(), |to| {

@@ -55,6 +55,15 @@ fn rematerialization_from_inputs() {
     case.rejects(&[("from x0, x2", "from x0, x3")], Fault::Reserved);
     case.rejects(&[("from x0, x2", "from x0")], Fault::RematInputs);
     case.rejects(&[(", %b {", " {")], Fault::RematInputs);
+
+    let tied =
+        ("%p:X = lea %a(class Low), %b {", "%p:X(tied %a) = add %a(class Low), %b {untied 1, ");
+    case.accepts(&[tied]);
+    case.rejects(&[tied, ("x1", "x2")], Fault::Constraint);
+    case.rejects(
+        &[tied, ("untied 1, ", "")],
+        Fault::BadFunction("this cannot be rematerializable"),
+    );
 }
 
 #[test]

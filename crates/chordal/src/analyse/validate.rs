@@ -257,9 +257,13 @@ impl Validator<'_> {
                 operand.role == Role::Use
                     && matches!(operand.constraint, Constraint::Class(_) | Constraint::Foldable(_))
             };
+            let is_result = |def: &Operand| match def.constraint {
+                Constraint::Tied(_) => def.role == Role::Def && instruction.untied.is_some(),
+                _ => is(def, Role::Def),
+            };
             require(
-                !last && operands.first().is_some_and(|def| is(def, Role::Def)),
-                "a rematerializable instruction starts with a definition in a class and ends no block",
+                !last && operands.first().is_some_and(is_result),
+                "a rematerializable instruction starts with a definition that is in a class or can be untied, and ends no block",
             )?;
             require(
                 instruction.kind == Kind::Plain
