@@ -82,6 +82,14 @@ fn setcc_writes_into_the_cleared_register() {
 }
 
 #[test]
+fn addresses_are_made_again_from_their_base() {
+    let source = "programs/fields.c";
+    behaves_as_stock("fields.c", &[], true);
+    let assembly = output(chordal(source, &["-O2", "-S", "-o", "-"]).arg("-DONLY_VISIT"));
+    assert!(assembly.matches("leaq").count() >= 8 && !assembly.contains("Reload"), "{assembly}");
+}
+
+#[test]
 fn a_debugger_sees_the_variables() {
     let print = |variable: &str| format!(r#"printf "=%lx\n", {variable}"#);
     let mut script = ["break stop", "break stop_again", "run", "up"].map(String::from).to_vec();

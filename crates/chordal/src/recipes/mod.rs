@@ -1,17 +1,18 @@
 //! Recipes that can be run only in some places, above all those that have inputs.
 //!
 //! Unlike a constant, the result of one has a slot to fall back on, so the other phases treat it as
-//! any variable. Where a parallel copy would reload it and the recipe can run, the recipe runs
-//! instead, once the rest of the copy has put its inputs in place. [`sweep`] then removes the stores
-//! and definitions that this has left without a reader.
+//! any variable, except that the spiller evicts it sooner if its inputs outlive it. Where a parallel
+//! copy would reload it and the recipe can run, the recipe runs instead, once the rest of the copy has
+//! put its inputs in place. [`sweep`] then removes the stores and definitions that this has left
+//! without a reader.
 
 mod sweep;
 
 use alloc::vec::Vec;
 
 use crate::allocation::Action;
-use crate::analyse::{Facts, Op, Var};
-use crate::ids::{Inst, Set, Slot};
+use crate::analyse::{DEAD, Facts, LIVE_OUT, Op, OpId, Var};
+use crate::ids::{Block, Inst, Set, Slot};
 use crate::shuffle::{Loc, Occupant, Shuffle, Transfer};
 use crate::slots::Slots;
 use crate::target::cells::Cells;
@@ -21,9 +22,10 @@ pub(crate) use sweep::Sweeper;
 /// A definition that can be run again for less than a reload.
 #[derive(Clone, Copy)]
 pub(crate) struct Recipe<'a> {
-    pub inst: Inst,
-    pub result: &'a Op,
-    pub inputs: &'a [Op],
+    pub cost: u8,
+    inst: Inst,
+    result: &'a Op,
+    inputs: &'a [Op],
 }
 
 impl<'a> Recipe<'a> {
@@ -31,11 +33,32 @@ impl<'a> Recipe<'a> {
     pub fn of(facts: &Facts<'a>, webs: &Webs, var: Var) -> Option<Self> {
         let step = &facts.code.steps[facts.code.ops[facts.var(var).def?].step];
         let instruction = facts.function.instruction(step.inst);
-        let is_useful = instruction.remat? < facts.target.costs().load
+        let cost = instruction.remat?;
+        let is_useful = cost < facts.target.costs().load
             && !facts.cells.matters(instruction.clobbers)
             && webs.members(webs.of(var)).nth(1).is_none();
         let (result, inputs) = facts.code.ops(step).split_first().filter(|_| is_useful)?;
-        Some(Self { inst: step.inst, result, inputs })
+        Some(Self { cost, inst: step.inst, result, inputs })
+    }
+
+    /// Whether it is likely to stand in for every reload: it has inputs, and they are live at each use
+    /// of the result. A constant does not count, since it is seldom kept in a register.
+    pub fn is_outlived(&self, facts: &Facts) -> bool {
+        let (var, ops) = (self.result.var, &facts.code.ops);
+        let is_fed = |block: Block| {
+            let Some(last) = last_in(facts, var, block).filter(|&last| last != DEAD) else {
+                return true;
+            };
+            let is_late =
+                |end: OpId| ops[end].step >= ops[last].step && ops[end].step != self.result.step;
+            let outlives = |end: OpId| end == DEAD || ops[end].next == LIVE_OUT || is_late(end);
+            self.inputs.iter().all(|input| last_in(facts, input.var, block).is_some_and(outlives))
+        };
+        let is_local = facts.live.latest(var).is_none();
+        !self.inputs.is_empty()
+            && self.inputs.iter().all(|input| facts.var(input.var).remat.is_none())
+            && is_fed(facts.var(var).block)
+            && (is_local || facts.live.blocks_of(facts.flow, var).all(is_fed))
     }
 
     /// The action that runs it into `to`, if the registers and the pins allow that.
@@ -59,6 +82,14 @@ impl<'a> Recipe<'a> {
         let is_harmless = pinned.iter().all(|&set| !facts.cells.overlap(clobbers, set));
         is_harmless.then_some(Action::Remat { inst, to, inputs })
     }
+}
+
+/// A variable's last operand in a block where it is live, or [`DEAD`] if it only passes through.
+fn last_in(facts: &Facts, var: Var, block: Block) -> Option<OpId> {
+    if facts.var(var).block == block {
+        return Some(facts.var(var).last);
+    }
+    facts.live.find(facts.code, block, var).map(|entry| facts.live.entries[entry].last)
 }
 
 #[derive(Default)]

@@ -6,6 +6,7 @@
 
 use crate::analyse::{DEAD, Entry, Facts, OpId, Var};
 use crate::ids::{Block, Id, Table};
+use crate::recipes::Recipe;
 use crate::util::NONE;
 use crate::webs::Webs;
 
@@ -106,6 +107,16 @@ impl Demand {
                 None => Price { reload: costs.load.into(), store: costs.store.into(), stores },
             }
         }));
+        for &var in &code.recipes {
+            let price = &mut self.prices[var];
+            // Constants and uncopyable variables have no store to be spared.
+            if price.store > 0.0
+                && let Some(recipe) =
+                    Recipe::of(facts, webs, var).filter(|recipe| recipe.is_outlived(facts))
+            {
+                (price.reload, price.store) = (recipe.cost.into(), 0.0);
+            }
+        }
         let blocks = flow.order[..flow.reachable].iter().rev().copied();
         self.exit.reset(code.vars.len(), Need::default());
         for block in blocks.clone().filter(|&block| flow.innermost(block).is_some()) {
