@@ -22,7 +22,7 @@ const MOST: f32 = 1e9;
 /// What one instruction at `frequency` counts for. It takes up space even if it never runs.
 #[inline]
 pub(crate) fn weight(frequency: f32) -> f32 {
-    frequency + 0.01
+    frequency + 0.005
 }
 
 #[derive(Clone, Copy, Default)]

@@ -179,7 +179,13 @@ impl State {
         let cells = goal(op.var, wish)
             .filter(|&cells| cells & op.allowed & self.registers.used(op.bank) != 0)?;
         let holder = self.registers.holder(op.bank, cells);
-        let onward = goal(holder, &given.wishes[self.registers.wish[holder]])?;
+        let own = &given.wishes[self.registers.wish[holder]];
+        let must_flee = own.crossing >= 1.0 && cells & own.clobbered != 0 && wish.hint == cells;
+        let onward = if must_flee {
+            given.facts.code.room[op.bank] & !own.clobbered
+        } else {
+            goal(holder, own)?
+        };
         (onward & free != 0).then_some(cells)
     }
 
