@@ -52,8 +52,7 @@ static void add_debris(b2World &world, b2Vec2 position) {
   b2Vec2 corners[b2_maxPolygonVertices];
   int count = 3 + random_below(5);
   for (int i = 0; i < count; i++)
-    corners[i] =
-        random_between(0.5f, 0.8f) * b2Rot(2 * b2_pi * i / count).GetXAxis();
+    corners[i] = random_between(0.5f, 0.8f) * b2Rot(2 * b2_pi * i / count).GetXAxis();
   b2PolygonShape rock;
   rock.Set(corners, count);
   add_body(world, position, rock);
@@ -62,8 +61,7 @@ static void add_debris(b2World &world, b2Vec2 position) {
 struct NearestHit : b2RayCastCallback {
   float distance = 1;
 
-  float ReportFixture(b2Fixture *, const b2Vec2 &, const b2Vec2 &,
-                      float fraction) override {
+  float ReportFixture(b2Fixture *, const b2Vec2 &, const b2Vec2 &, float fraction) override {
     return distance = fraction;
   }
 };

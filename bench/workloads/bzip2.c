@@ -11,8 +11,7 @@ void bz_internal_error(int code) {
 
 static size_t pack(char *out, size_t room, char *in, size_t size, int level) {
   unsigned written = room;
-  REQUIRE(BZ2_bzBuffToBuffCompress(out, &written, in, size, level, 0, 0) ==
-          BZ_OK);
+  REQUIRE(BZ2_bzBuffToBuffCompress(out, &written, in, size, level, 0, 0) == BZ_OK);
   return written;
 }
 

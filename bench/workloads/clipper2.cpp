@@ -40,8 +40,8 @@ static void sum_tree(const PolyPath64 &node) {
 
 static void run_round() {
   Paths64 forests = random_layer(160), lakes = random_layer(100);
-  for (ClipType type : {ClipType::Intersection, ClipType::Union,
-                        ClipType::Difference, ClipType::Xor})
+  for (ClipType type :
+       {ClipType::Intersection, ClipType::Union, ClipType::Difference, ClipType::Xor})
     sum_paths(BooleanOp(type, FillRule::NonZero, forests, lakes));
   report("overlays");
 

@@ -17,16 +17,14 @@ static const char *const PATTERNS[] = {
     "\\b(?>[^aeiou\\W][aeiou]){4,}\\b",
 };
 
-static void sum_matches(const char *pattern, const UChar *text,
-                        const UChar *end) {
+static void sum_matches(const char *pattern, const UChar *text, const UChar *end) {
   const UChar *source = (const UChar *)pattern;
   regex_t *regex;
-  REQUIRE(onig_new(&regex, source, source + strlen(pattern), ONIG_OPTION_NONE,
-                   ONIG_ENCODING_UTF8, ONIG_SYNTAX_RUBY, NULL) == ONIG_NORMAL);
+  REQUIRE(onig_new(&regex, source, source + strlen(pattern), ONIG_OPTION_NONE, ONIG_ENCODING_UTF8,
+                   ONIG_SYNTAX_RUBY, NULL) == ONIG_NORMAL);
   OnigRegion *groups = onig_region_new();
   int found, matches = 0;
-  for (const UChar *at = text;
-       (found = onig_search(regex, text, end, at, end, groups, 0)) >= 0;
+  for (const UChar *at = text; (found = onig_search(regex, text, end, at, end, groups, 0)) >= 0;
        at = text + groups->end[0], matches++)
     sum_bytes(groups->beg, groups->num_regs * sizeof *groups->beg);
   REQUIRE(found == ONIG_MISMATCH);

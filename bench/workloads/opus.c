@@ -19,8 +19,7 @@ static float next_sample(struct Voice *voice) {
   voice->level *= 0.9999f;
   voice->phase += voice->step - (voice->phase > 0.5f);
   float source = voice->level * (voice->phase + random_below(100) / 1000.0f);
-  float sample =
-      source + voice->resonance * voice->last - 0.96f * voice->before_last;
+  float sample = source + voice->resonance * voice->last - 0.96f * voice->before_last;
   voice->before_last = voice->last;
   voice->last = sample;
   return sample / 4;
@@ -41,14 +40,12 @@ static void stream(int application, int channels, int bitrate, int frames) {
         samples[i * channels + voice % channels] += next_sample(&voices[voice]);
 
     unsigned char packet[LARGEST_PACKET];
-    int size =
-        opus_encode_float(encoder, samples, FRAME, packet, sizeof packet);
+    int size = opus_encode_float(encoder, samples, FRAME, packet, sizeof packet);
     REQUIRE(size > 0);
     sum_bytes(packet, size);
     // The decoder has to make up for a lost packet now and then.
     const unsigned char *received = frame % 25 == 24 ? NULL : packet;
-    REQUIRE(opus_decode_float(decoder, received, size, samples, FRAME, 0) ==
-            FRAME);
+    REQUIRE(opus_decode_float(decoder, received, size, samples, FRAME, 0) == FRAME);
     sum_bytes(samples, FRAME * channels * sizeof *samples);
   }
   opus_encoder_destroy(encoder);

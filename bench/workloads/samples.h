@@ -13,8 +13,7 @@ static inline const char *random_word(void) {
   if (!*word) {
     int length = 2 + random_below(rank < 64 ? 3 : 9);
     for (int i = 0; i < length; i++)
-      word[i] = i % 2 ? "eaoiuy"[random_skewed(6)]
-                      : "tnshrdlcmwfgpbvkjxqz"[random_skewed(20)];
+      word[i] = i % 2 ? "eaoiuy"[random_skewed(6)] : "tnshrdlcmwfgpbvkjxqz"[random_skewed(20)];
   }
   return word;
 }
@@ -44,9 +43,9 @@ static inline char *write_log_line(char *out) {
   return out + sprintf(out,
                        "10.0.%u.%u [2024-03-09T%02u:%02u:%02u] "
                        "\"%s /%s/%s.html\" %d %u %s@example.org\n",
-                       client / 250, client % 250, now / 3600, now / 60 % 60,
-                       now % 60, client % 7 ? "GET" : "POST", folder, page,
-                       status, random_skewed(90000), folder);
+                       client / 250, client % 250, now / 3600, now / 60 % 60, now % 60,
+                       client % 7 ? "GET" : "POST", folder, page, status, random_skewed(90000),
+                       folder);
 }
 
 static inline char *write_record(char *out) {
@@ -61,8 +60,7 @@ static inline char *write_record(char *out) {
 
 // `size` bytes, as in an archive of small files of the three kinds.
 static inline char *make_archive(size_t size) {
-  char *(*const writers[])(char *) = {write_sentence, write_log_line,
-                                      write_sentence, write_record};
+  char *(*const writers[])(char *) = {write_sentence, write_log_line, write_sentence, write_record};
   char *data = malloc(size + LONGEST_LINE);
   REQUIRE(data);
   for (char *out = data; out < data + size;)

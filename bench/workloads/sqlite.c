@@ -12,10 +12,8 @@ static int no_randomness(sqlite3_vfs *vfs, int size, char *out) {
 }
 
 int sqlite3_os_init(void) {
-  static sqlite3_vfs vfs = {.iVersion = 1,
-                            .mxPathname = 64,
-                            .zName = "none",
-                            .xRandomness = no_randomness};
+  static sqlite3_vfs vfs = {
+      .iVersion = 1, .mxPathname = 64, .zName = "none", .xRandomness = no_randomness};
   return sqlite3_vfs_register(&vfs, 1);
 }
 
@@ -98,11 +96,10 @@ static const char *const REPORTS[] = {
 // Each statement is parsed and planned anew, as many applications have it.
 static void look_up(sqlite3 *db) {
   for (int i = 0; i < LOOKUPS; i++) {
-    char *sql = sqlite3_mprintf(
-        "SELECT title, amount FROM sale JOIN product p ON p.id = product"
-        "  WHERE customer = %d AND day BETWEEN %d AND 350"
-        "  ORDER BY price, sale.id LIMIT 5",
-        random_below(CUSTOMERS), i % 300);
+    char *sql = sqlite3_mprintf("SELECT title, amount FROM sale JOIN product p ON p.id = product"
+                                "  WHERE customer = %d AND day BETWEEN %d AND 350"
+                                "  ORDER BY price, sale.id LIMIT 5",
+                                random_below(CUSTOMERS), i % 300);
     execute(db, sql);
     sqlite3_free(sql);
   }
