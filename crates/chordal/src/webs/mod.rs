@@ -15,7 +15,7 @@ pub(crate) use groups::{Group, Groups};
 pub(crate) use partition::{Node, Part, Tenure};
 pub(crate) use tangle::Tangle;
 
-use crate::analyse::{Facts, Mode, Var};
+use crate::analyse::{Facts, Mode, Op, Var};
 use crate::ids::Table;
 use crate::util::NONE;
 use clock::Stretch;
@@ -93,7 +93,15 @@ fn can_share(facts: &Facts, var: Var) -> bool {
     let info = facts.var(var);
     let on_stack =
         || info.def.is_some_and(|def| !matches!(facts.code.ops[def].mode, Mode::Reg | Mode::Fixed));
-    info.remat.is_none()
+    // A tie in a slot fills it beforehand, when another operand may still be read from there.
+    let crowds = |def: &Op| {
+        def.mode == Mode::Foldable && def.tie.is_some() && {
+            let ops = facts.code.ops(&facts.code.steps[def.step]);
+            ops.iter().any(|op| matches!(op.mode, Mode::Any | Mode::Stack))
+        }
+    };
+    !info.def.is_some_and(|def| crowds(&facts.code.ops[def]))
+        && info.remat.is_none()
         && !(facts.flow.has_hard_edges && on_stack() && facts.code.ends(info.block, var))
 }
 
