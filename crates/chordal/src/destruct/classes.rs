@@ -1,7 +1,7 @@
 //! Deals variables and carriers into congruence classes, each of which is one virtual register.
 //!
-//! A group that is clear of interference and has a common register class needs no copy at all, so its
-//! carriers are never written and need no thought. Any other group goes into [`Isolation`].
+//! A cluster that is clear of interference and has a common register class needs no copy at all, so its
+//! carriers are never written and need no thought. Any other cluster goes into [`Isolation`].
 
 use alloc::vec::Vec;
 
@@ -11,7 +11,7 @@ use crate::analyse::{Entry, Facts, Var};
 use crate::error::Fault;
 use crate::ids::{Class, Table};
 use crate::util::NONE;
-use crate::webs::{Group, Groups};
+use crate::webs::{Cluster, Clusters};
 
 /// The virtual register of each variable, place of birth and carrier.
 #[derive(Default)]
@@ -19,7 +19,7 @@ pub(super) struct Homes {
     pub vars: Table<Var, VReg>,
     pub births: Table<Var, VReg>,
     pub carriers: Table<Entry, VReg>,
-    /// Some group did not get one register.
+    /// Some cluster did not get one register.
     pub has_copies: bool,
     /// Some terminator's result has a place of birth.
     pub has_births: bool,
@@ -45,13 +45,13 @@ impl Homes {
 #[derive(Default)]
 pub(super) struct Classes {
     homes: Homes,
-    groups: Groups,
+    clusters: Clusters,
     isolation: Isolation,
 }
 
 impl Classes {
     pub fn run(&mut self, given: &Given, classes: &mut Vec<Class>) -> Result<&Homes, Fault> {
-        let Self { homes, groups, isolation } = self;
+        let Self { homes, clusters, isolation } = self;
         let (facts, vars) = (given.facts, &given.facts.code.vars);
         classes.clear();
         homes.vars.reset(vars.len(), VReg(NONE));
@@ -59,20 +59,20 @@ impl Classes {
         homes.carriers.reset(facts.live.entries.len(), VReg(NONE));
         (homes.has_copies, homes.has_births) = (false, false);
         isolation.prepare(facts);
-        find_affinities(facts, groups);
+        find_affinities(facts, clusters);
         let mut outcome = Ok(());
-        let visit = |group: Group| {
+        let visit = |cluster: Cluster| {
             if given.coalesce
-                && group.is_clear
-                && let Some(fit) = isolation.common_fit(facts, group.members.iter().copied())
+                && cluster.is_clear
+                && let Some(fit) = isolation.common_fit(facts, cluster.members.iter().copied())
             {
                 let register = add_register(classes, fit.class);
-                group.members.iter().for_each(|&var| homes.vars[var] = register);
+                cluster.members.iter().for_each(|&var| homes.vars[var] = register);
             } else if outcome.is_ok() {
-                outcome = isolation.run(given, group.members, homes, classes);
+                outcome = isolation.run(given, cluster.members, homes, classes);
             }
         };
-        groups.each(facts, |var| given.origins.of(var), visit);
+        clusters.each(facts, |var| given.origins.of(var), visit);
         outcome?;
         for (home, info) in homes.vars.iter_mut().zip(vars.iter()).filter(|pair| pair.0.0 == NONE) {
             *home = add_register(classes, info.class);
@@ -81,18 +81,18 @@ impl Classes {
     }
 }
 
-fn find_affinities(facts: &Facts, groups: &mut Groups) {
-    groups.clear();
+fn find_affinities(facts: &Facts, clusters: &mut Clusters) {
+    clusters.clear();
     for var in facts.code.vars.ids() {
         if let Some(from) = copied_within_bank(facts, var) {
-            groups.add(var, from, facts.flow.frequency(facts.var(var).block));
+            clusters.add(var, from, facts.flow.frequency(facts.var(var).block));
         }
     }
     for edge in facts.flow.edges.ids().filter(|&edge| !facts.code.args(edge).is_empty()) {
         let along = &facts.flow.edges[edge];
         for entry in parameters(facts, along.to) {
             if let Some(from) = source(facts, edge, entry) {
-                groups.add(facts.live.entries[entry].var, from, along.frequency);
+                clusters.add(facts.live.entries[entry].var, from, along.frequency);
             }
         }
     }

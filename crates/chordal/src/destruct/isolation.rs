@@ -1,4 +1,4 @@
-//! Spells out the carriers of a group that cannot be one register, and coalesces what can be.
+//! Spells out the carriers of a cluster that cannot be one register, and coalesces what can be.
 //!
 //! A carrier is live at the head of its block, and from just before the terminator on each hard edge
 //! into it. There it meets the carriers of all the other successors, the terminator's operands, and
@@ -29,7 +29,7 @@ pub(super) struct Isolation {
     birth_nodes: Table<Var, Node>,
     /// The members that are born in a carrier, after their places of birth.
     born: Vec<(Var, Var)>,
-    /// The entries that the group's edges write, each with the node that is written.
+    /// The entries that the cluster's edges write, each with the node that is written.
     written: Vec<(Entry, Node)>,
     /// The carriers that a block fills before its terminator, after the value that each gets.
     fillings: Vec<(Block, Var, Node)>,

@@ -3,7 +3,7 @@
 //! This follows Boissinot et al. (2009). In thought, every parameter is isolated: its arguments are
 //! copied to a *carrier* on its edges, and the carrier to the parameter at the head of the block. That
 //! is right whatever is live, and all that is left is to coalesce. The copies are only spelt out for
-//! the few groups of variables that cannot share one register as they stand.
+//! the few clusters of variables that cannot share one register as they stand.
 //!
 //! | phase | decides |
 //! |---|---|

@@ -1,17 +1,17 @@
-//! Groups parameters with their arguments into *webs*: sets of variables of which no two are ever
+//! Joins parameters with their arguments into *webs*: sets of variables of which no two are ever
 //! live together. A web has one slot, so its edges cost nothing in memory, and one preferred register.
 //!
-//! Most connected [`groups`] pass the test for interference whole, and are webs as they stand. The
+//! Most connected [`clusters`] pass the test for interference whole, and are webs as they stand. The
 //! others are a [`tangle`] to be split. Leaving SSA form uses the same two steps.
 
 pub(crate) mod clock;
+mod clusters;
 mod fit;
-mod groups;
 mod partition;
 mod tangle;
 
+pub(crate) use clusters::{Cluster, Clusters};
 pub(crate) use fit::Fit;
-pub(crate) use groups::{Group, Groups};
 pub(crate) use partition::{Node, Part, Tenure};
 pub(crate) use tangle::Tangle;
 
@@ -26,10 +26,10 @@ pub(crate) struct Webs {
     web: Table<Var, Var>,
     /// The next member in dominance order.
     next: Table<Var, Var>,
-    groups: Groups,
+    clusters: Clusters,
     tangle: Tangle,
     nodes: Table<Var, Node>,
-    /// For each part of the current group, its latest member.
+    /// For each part of the current cluster, its latest member.
     latest: Table<Part, Var>,
 }
 
@@ -44,7 +44,7 @@ impl Webs {
     }
 
     pub fn compute(&mut self, facts: &Facts) {
-        let Self { web, next, groups, tangle, nodes, latest } = self;
+        let Self { web, next, clusters, tangle, nodes, latest } = self;
         web.clear();
         web.extend((0..facts.code.vars.len() as u32).map(Var));
         next.reset(facts.code.vars.len(), Var(NONE));
@@ -52,15 +52,15 @@ impl Webs {
         if facts.code.returns_twice {
             return;
         }
-        find_affinities(facts, groups);
+        find_affinities(facts, clusters);
         let mut append = |last: Var, var: Var| (web[var], next[last]) = (web[last], var);
-        let visit = |group: Group| {
-            if group.is_clear {
-                return group.members.windows(2).for_each(|pair| append(pair[0], pair[1]));
+        let visit = |cluster: Cluster| {
+            if cluster.is_clear {
+                return cluster.members.windows(2).for_each(|pair| append(pair[0], pair[1]));
             }
-            split(facts, &group, tangle, nodes);
+            split(facts, &cluster, tangle, nodes);
             latest.reset(tangle.partition.parts(), Var(NONE));
-            for &var in group.members {
+            for &var in cluster.members {
                 let last = core::mem::replace(&mut latest[tangle.partition.part(nodes[var])], var);
                 if last.0 != NONE {
                     append(last, var);
@@ -68,12 +68,12 @@ impl Webs {
             }
         };
         // Copies are folded, so each variable is a value of its own.
-        groups.each(facts, |var| var, visit);
+        clusters.each(facts, |var| var, visit);
     }
 }
 
-fn find_affinities(facts: &Facts, groups: &mut Groups) {
-    groups.clear();
+fn find_affinities(facts: &Facts, clusters: &mut Clusters) {
+    clusters.clear();
     let slot_shape = |var| {
         let class = facts.target.class(facts.var(var).class);
         (class.size, class.align)
@@ -82,7 +82,7 @@ fn find_affinities(facts: &Facts, groups: &mut Groups) {
         let (to, frequency) = (facts.flow.edges[edge].to, facts.flow.edges[edge].frequency);
         for (arg, &param) in facts.code.args(edge).iter().zip(facts.code.params(to)) {
             if can_share(facts, arg.var) && slot_shape(arg.var) == slot_shape(param) {
-                groups.add(param, arg.var, frequency);
+                clusters.add(param, arg.var, frequency);
             }
         }
     }
@@ -105,7 +105,7 @@ fn can_share(facts: &Facts, var: Var) -> bool {
         && !(facts.flow.has_hard_edges && on_stack() && facts.code.ends(info.block, var))
 }
 
-fn split(facts: &Facts, group: &Group, tangle: &mut Tangle, nodes: &mut Table<Var, Node>) {
+fn split(facts: &Facts, cluster: &Cluster, tangle: &mut Tangle, nodes: &mut Table<Var, Node>) {
     tangle.clear(facts);
     nodes.resize(facts.code.vars.len(), Node(NONE));
     let tenure = |node, stretch: Stretch| Tenure {
@@ -114,16 +114,16 @@ fn split(facts: &Facts, group: &Group, tangle: &mut Tangle, nodes: &mut Table<Va
         start: stretch.start,
         end: stretch.end(facts.code),
     };
-    for &var in group.members {
+    for &var in cluster.members {
         // A slot takes any class.
         nodes[var] = tangle.partition.add_node(Fit::default());
         let first = Stretch::first(facts, var);
         tangle.partition.add_write(facts, first.block, tenure(nodes[var], first));
     }
-    for &var in group.members {
+    for &var in cluster.members {
         tangle.partition.add_live_ins(facts, var, |stretch| tenure(nodes[var], stretch));
     }
-    for affinity in group.affinities {
+    for affinity in cluster.affinities {
         tangle.link(nodes[affinity.to], nodes[affinity.from], affinity.frequency);
     }
     tangle.join_dearest_first(facts);

@@ -1,7 +1,7 @@
-//! The members of a group, dealt into *parts* that are free of interference.
+//! The members of a cluster, dealt into *parts* that are free of interference.
 //!
 //! In SSA form two lives meet only if one holds the other's definition, so a life is recorded just in
-//! the blocks where the group is written. A hash table on part and *zone*, which is a block or a piece
+//! the blocks where the cluster is written. A hash table on part and *zone*, which is a block or a piece
 //! of a long one, then tests a node against a part of any size in time proportional to its own life.
 
 use alloc::vec::Vec;
@@ -111,7 +111,7 @@ pub(crate) struct Partition {
     nodes: Table<Node, NodeInfo>,
     parts: Table<Part, PartInfo>,
     pieces: Vec<Piece>,
-    /// The blocks where the group is written, and for each block whether it is one of them.
+    /// The blocks where the cluster is written, and for each block whether it is one of them.
     written: Vec<Block>,
     is_written: Table<Block, bool>,
     members: Lists,

@@ -1,4 +1,4 @@
-//! Splits a group whose members interfere, so that the copies that remain are the cheap ones.
+//! Splits a cluster whose members interfere, so that the copies that remain are the cheap ones.
 //!
 //! Parts are built up from the dearest copy to the cheapest, the smaller part always moving into the
 //! larger. That can strand two copies to save one that is dearer than each, so it may be followed by a
@@ -17,7 +17,7 @@ use crate::util::NONE;
 const LARGE: u32 = 32;
 /// How many nodes one step of the search takes apart.
 const NEIGHBOURHOOD: usize = 16;
-/// The work that the search may do, as a multiple of the group's size, and for any group.
+/// The work that the search may do, as a multiple of the cluster's size, and for any cluster.
 const EFFORT: usize = 16;
 const LEAST_EFFORT: usize = 4096;
 

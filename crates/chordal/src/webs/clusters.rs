@@ -1,6 +1,6 @@
-//! Finds the *groups* of variables that copies connect, and tests each one whole.
+//! Finds the *clusters* of variables that copies connect, and tests each one whole.
 //!
-//! Interference is tested without a graph. With a group sorted in dominance order, a member can only
+//! Interference is tested without a graph. With a cluster sorted in dominance order, a member can only
 //! be the first to clash with its nearest dominating member, or with one that was still live at that
 //! member's definition because it has the same value (Boissinot et al. 2009).
 
@@ -14,13 +14,13 @@ use crate::util::{NONE, Sorter, UnionFind};
 /// A copy that goes if two variables share a place.
 #[derive(Clone, Copy)]
 pub(crate) struct Affinity {
-    group: Var,
+    cluster: Var,
     pub to: Var,
     pub from: Var,
     pub frequency: f32,
 }
 
-pub(crate) struct Group<'a> {
+pub(crate) struct Cluster<'a> {
     /// In dominance order.
     pub members: &'a [Var],
     pub affinities: &'a [Affinity],
@@ -29,11 +29,11 @@ pub(crate) struct Group<'a> {
 }
 
 #[derive(Default)]
-pub(crate) struct Groups {
+pub(crate) struct Clusters {
     affinities: Vec<Affinity>,
     sets: UnionFind<Var>,
     sorter: Sorter<Affinity>,
-    /// Whether each variable has been listed with its group.
+    /// Whether each variable has been listed with its cluster.
     is_listed: Table<Var, bool>,
     keys: Vec<u64>,
     members: Vec<Var>,
@@ -42,7 +42,7 @@ pub(crate) struct Groups {
     ancestors: Vec<(Var, u32)>,
 }
 
-impl Groups {
+impl Clusters {
     pub fn clear(&mut self) {
         self.affinities.clear();
     }
@@ -50,17 +50,17 @@ impl Groups {
     #[inline]
     pub fn add(&mut self, to: Var, from: Var, frequency: f32) {
         if to != from {
-            self.affinities.push(Affinity { group: to, to, from, frequency });
+            self.affinities.push(Affinity { cluster: to, to, from, frequency });
         }
     }
 
-    /// Visits every group. `origin` gives the same variable for all that have one value.
+    /// Visits every cluster. `origin` gives the same variable for all that have one value.
     #[inline]
     pub fn each(
         &mut self,
         facts: &Facts,
         origin: impl Fn(Var) -> Var,
-        mut visit: impl FnMut(Group),
+        mut visit: impl FnMut(Cluster),
     ) {
         let Self { affinities, sets, sorter, is_listed, keys, members, ancestors } = self;
         if affinities.is_empty() {
@@ -68,10 +68,10 @@ impl Groups {
         }
         sets.reset(facts.code.vars.len());
         affinities.iter().for_each(|a| sets.union(a.to, a.from));
-        affinities.iter_mut().for_each(|a| a.group = sets.find(a.to));
-        sorter.sort(affinities, facts.code.vars.len(), |a| a.group.index());
+        affinities.iter_mut().for_each(|a| a.cluster = sets.find(a.to));
+        sorter.sort(affinities, facts.code.vars.len(), |a| a.cluster.index());
         is_listed.reset(facts.code.vars.len(), false);
-        for affinities in affinities.chunk_by(|a, b| a.group == b.group) {
+        for affinities in affinities.chunk_by(|a, b| a.cluster == b.cluster) {
             keys.clear();
             for affinity in affinities {
                 for var in [affinity.to, affinity.from] {
@@ -84,7 +84,7 @@ impl Groups {
             members.clear();
             members.extend(keys.iter().map(|&key| Var(key as u32)));
             let is_clear = is_clear(facts, members, &origin, ancestors);
-            visit(Group { members, affinities, is_clear });
+            visit(Cluster { members, affinities, is_clear });
         }
     }
 }
