@@ -68,6 +68,8 @@ impl Input<'_> {
         require(self.function.blocks().len() > 0, "there are no blocks")?;
         self.set(self.function.reserved)?;
         self.set(self.function.callee_saved)?;
+        self.set(self.function.links.overhead)?;
+        self.function.links.waiver.map_or(Ok(()), |waiver| self.set(waiver.regs))?;
         if self.function.saves != Saves::OnEntry {
             self.saves()?;
         }

@@ -67,8 +67,17 @@ struct Output<'a> {
 
 impl Output<'_> {
     fn lists(&self) -> Rule {
-        let Allocation { places, forms, edits, slots, frame_saves, live_ins, locations } =
-            self.allocation;
+        let Allocation {
+            places,
+            forms,
+            edits,
+            slots,
+            frame_saves,
+            waived,
+            clobbers,
+            live_ins,
+            locations,
+        } = self.allocation;
         rule(places.len() == self.function.all_operands().len(), "each operand needs one place")?;
         rule(forms.len() == self.function.all_insts().len(), "each instruction needs one form")?;
         rule(edits.is_sorted_by_key(|edit| edit.at), "the edits are not sorted")?;
@@ -76,8 +85,9 @@ impl Output<'_> {
         let apart = locations.is_sorted_by(|a, b| (a.value, a.last) < (b.value, b.first));
         rule(apart, "the locations overlap or are not sorted")?;
         let may_save = self.function.saves != Saves::OnEntry;
-        rule(may_save || frame_saves.is_empty(), ON_ENTRY)?;
-        frame_saves.iter().try_for_each(|&reg| self.reg(reg))?;
+        rule(may_save || frame_saves.is_empty() && waived.is_empty(), ON_ENTRY)?;
+        let mut listed = frame_saves.iter().chain(waived).chain(clobbers.iter().flatten());
+        listed.try_for_each(|&reg| self.reg(reg))?;
         let shaped = slots.iter().all(|slot| slot.size > 0 && slot.align.is_power_of_two());
         rule(shaped, "a slot needs a size above zero and an alignment that is a power of two")
     }

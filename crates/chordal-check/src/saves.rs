@@ -13,7 +13,7 @@ use chordal::{
 };
 
 use crate::output::Effect;
-use crate::registers::{width, wrapped};
+use crate::registers::{covered_among, width, wrapped};
 use crate::subject::{Subject, equal_range};
 use crate::violation::{Fault, Finding, Verdict, require};
 
@@ -38,7 +38,7 @@ pub(crate) fn check(subject: &Subject) -> Verdict {
 
 struct Proof<'a> {
     subject: &'a Subject<'a>,
-    /// The unreserved callee-saved registers, each with its slot if it has one.
+    /// The callee-saved registers that are neither reserved nor waived, each with its slot if it has one.
     registers: Vec<(Reg, Option<Slot>)>,
     with_frame: Mask,
     has_whole_frame: bool,
@@ -48,7 +48,13 @@ impl<'a> Proof<'a> {
     /// Checks that each register has at most one place to be saved in.
     fn new(subject: &'a Subject<'a>) -> Verdict<Self> {
         let Subject { target, function, allocation, .. } = subject;
+        let waivable = function.links.waiver.map_or(Set::EMPTY, |waiver| waiver.regs);
+        let waivable = covered_among(target, target.set(waivable), wrapped(target, function));
+        if let Some(&reg) = allocation.waived.iter().find(|reg| !waivable.contains(reg)) {
+            return Err(Fault::NotWaivable.at(Site::Function).in_place(Place::Reg(reg)));
+        }
         let regs = wrapped(target, function).iter().copied();
+        let regs = regs.filter(|reg| !allocation.waived.contains(reg));
         let regs = regs.filter(|&reg| subject.unreserved(Place::Reg(reg)).is_ok());
         let mut proof = Self {
             subject,

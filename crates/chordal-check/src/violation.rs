@@ -81,6 +81,12 @@ pub enum Fault {
     FrameHeld,
     #[error("paths meet that disagree on whether the frame is up")]
     FramesDisagree,
+    #[error("the callers have not agreed to do without the register")]
+    NotWaivable,
+    #[error("the register is destroyed, but the function's clobbers leave it out")]
+    NotPromised,
+    #[error("the callee waives a register that this call cannot do without")]
+    CannotBear,
 }
 
 /// A broken rule, and where it is broken.

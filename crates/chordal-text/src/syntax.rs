@@ -1,6 +1,6 @@
 //! The spellings and defaults on which the reader and the writer must agree.
 
-use chordal::{Action, Form, Function, Id, Inst, Kind, Register, Saves};
+use chordal::{Action, Form, Function, Id, Inst, Kind, Linkage, Register, Saves};
 
 /// Each kind's attribute, which is also the mnemonic that implies it.
 pub const KINDS: [(&str, Kind); 6] = [
@@ -20,6 +20,13 @@ pub const SAVES: [(&str, Saves); 3] = [
     ("on_entry", Saves::OnEntry),
     ("wrapped", Saves::Wrapped),
     ("wrapped_with_frame", Saves::WrappedWithFrame),
+];
+
+/// The arguments of a function's attribute `linkage`.
+pub const LINKAGES: [(&str, Linkage); 3] = [
+    ("replaceable", Linkage::Replaceable),
+    ("exact", Linkage::Exact),
+    ("internal", Linkage::Internal),
 ];
 
 /// The edits that are one word.

@@ -10,6 +10,7 @@ fn assert_same(original: &Function, read: &Function, renumber: impl Fn(Value) ->
     expected.name = original.name.clone();
     (expected.reserved, expected.callee_saved) = (original.reserved, original.callee_saved);
     expected.saves = original.saves;
+    expected.links = original.links.clone();
     expected.watched = all(&original.watched);
     read.values().for_each(|value| _ = expected.add_value(read.class(value)));
     for block in original.blocks() {

@@ -143,6 +143,13 @@ pub struct Allocation {
     /// The callee-saved registers that the host saves as it sets up the frame, and restores as it takes
     /// it down; at a return, after the operands are read. Empty for [`Saves::OnEntry`](crate::Saves::OnEntry).
     pub frame_saves: Vec<Reg>,
+    /// The callee-saved registers that it destroys without saving them, as a [`Waiver`](crate::Waiver)
+    /// allows.
+    pub waived: Vec<Reg>,
+    /// A promise to the callers in its module: a call that returns has changed no register that is
+    /// clear of these and of `waived`. What it saves and restores counts as unchanged even if it is
+    /// listed. Only the allocation of a whole module makes this promise.
+    pub clobbers: Option<Vec<Reg>>,
     /// The registers that carry values into each block, sorted by point. Empty unless
     /// [`Options::live_ins`](crate::Options::live_ins) is set. A callee-saved register that has the
     /// caller's value is not listed.

@@ -39,12 +39,13 @@ pub(crate) struct Position {
 
 impl Draft {
     pub fn reset(&mut self, facts: &Facts) {
-        let Allocation { places, forms, frame_saves, live_ins, locations, .. } =
+        let Allocation { places, forms, frame_saves, waived, live_ins, locations, .. } =
             &mut self.allocation;
         places.clear();
         places.resize(facts.function.all_operands().len(), Place::None);
         forms.clone_from(&facts.code.forms);
         frame_saves.clear();
+        waived.clear();
         live_ins.clear();
         locations.clear();
         self.script.reset();

@@ -28,6 +28,7 @@ use alloc::vec::Vec;
 use core::ops::Range;
 
 use crate::ids::{Block, Class, Edge, Id, Ids, Inst, Reg, Set, Span, Table, Value};
+use crate::links::Links;
 
 /// Whether an operand is read or written, and when.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -226,6 +227,8 @@ pub struct Function {
     /// The values whose [`Location`](crate::Location)s are wanted, for debug info. This changes
     /// nothing else in the allocation.
     pub watched: Vec<Value>,
+    /// How it calls and is called.
+    pub links: Links,
     classes: Table<Value, Class>,
     blocks: Table<Block, BlockData>,
     params: Vec<Value>,
@@ -243,6 +246,7 @@ impl Function {
         self.callee_saved = Set::EMPTY;
         self.saves = Saves::OnEntry;
         self.watched.clear();
+        self.links = Links::default();
         self.classes.clear();
         self.blocks.clear();
         self.params.clear();
@@ -297,6 +301,16 @@ impl Function {
         let start = self.args.len();
         self.args.extend(args);
         self.edges.add((to, Span::new(start, self.args.len())))
+    }
+
+    /// Changes what an instruction destroys.
+    pub fn set_clobbers(&mut self, inst: Inst, clobbers: Set) {
+        self.insts[inst].0.clobbers = clobbers;
+    }
+
+    /// Changes an edge's kind.
+    pub fn set_edge_kind(&mut self, edge: Edge, kind: EdgeKind) {
+        self.edges[edge].0.kind = kind;
     }
 
     #[inline]

@@ -44,6 +44,7 @@ mod draft;
 mod error;
 mod function;
 mod ids;
+mod links;
 mod locations;
 mod recipes;
 mod resolve;
@@ -65,6 +66,7 @@ pub use function::{
     Constraint, EdgeKind, Function, Instruction, Kind, Operand, Role, Saves, Successor,
 };
 pub use ids::{Block, Class, Edge, Id, Ids, Inst, Reg, Set, Slot, Value};
+pub use links::{Callee, Linkage, Links, Waiver};
 pub use stats::{Count, Stats};
 pub use target::{Costs, Part, RegClass, RegSet, Register, Target};
 

@@ -123,6 +123,8 @@ impl Vandal<'_> {
             edits: self.list(old.edits.iter().copied()),
             slots: self.list(old.slots.iter().copied()),
             frame_saves: self.list(old.frame_saves.iter().copied()),
+            waived: self.list(old.waived.iter().copied()),
+            clobbers: old.clobbers.clone(),
             live_ins: self.list(old.live_ins.iter().copied()),
             locations: self.list(old.locations.iter().copied()),
         };
@@ -156,7 +158,10 @@ impl Vandal<'_> {
             edit.action = self.or(edit.action, &others);
         }
         new.slots.iter_mut().for_each(|slot| slot.size = self.or(slot.size, &[0, 1, u32::MAX]));
-        new.frame_saves.iter_mut().for_each(|reg| *reg = self.id(*reg, regs));
+        new.frame_saves
+            .iter_mut()
+            .chain(&mut new.waived)
+            .for_each(|reg| *reg = self.id(*reg, regs));
         new.live_ins.iter_mut().for_each(|live| live.reg = self.id(live.reg, regs));
         for location in &mut new.locations {
             location.value = self.value(location.value);

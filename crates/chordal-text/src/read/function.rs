@@ -6,8 +6,8 @@
 use std::borrow::Cow;
 
 use chordal::{
-    Block, Class, Constraint, EdgeKind, Form, Function, Id, Instruction, Operand, Successor,
-    Target, Value,
+    Block, Callee, Class, Constraint, EdgeKind, Form, Function, Id, Inst, Instruction, Operand,
+    Successor, Target, Value, Waiver,
 };
 use foldhash::HashMap;
 
@@ -56,6 +56,11 @@ pub fn read<'a>(
     parsed.function.reserved = scope.set(&header.reserved)?;
     parsed.function.callee_saved = scope.set(&header.callee_saved)?;
     parsed.function.saves = header.saves;
+    parsed.function.links.linkage = header.linkage;
+    parsed.function.links.overhead = scope.set(&header.overhead)?;
+    if let Some((regs, price)) = &header.waiver {
+        parsed.function.links.waiver = Some(Waiver { regs: scope.set(regs)?, price: *price });
+    }
     let (values, classes, blocks, steps, operands) = Default::default();
     let mut reader = Reader { scope, parsed, values, classes, blocks, steps, operands };
     line::body(cursor, &header, |item, span| reader.take(item, span))?;
@@ -134,6 +139,10 @@ impl<'a> Reader<'_, 'a> {
         if let Some(Step::Edge(_)) = self.steps.last() {
             let message = "a block's edges come last; this instruction needs a label before it";
             return Err(Error::new(&span, message));
+        }
+        if let Some(callee) = &inst.callee {
+            let (inst, name) = (Inst::new(self.parsed.source.insts.len()), callee.text.to_string());
+            self.parsed.function.links.callees.push(Callee { inst, name });
         }
         self.parsed.source.insts.push((span, self.operands.len()));
         for operand in &inst.operands {

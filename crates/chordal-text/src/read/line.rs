@@ -1,10 +1,10 @@
 //! The grammar of a function, which an input and a result share. Nothing is looked up here.
 
-use chordal::{Action, Form, Kind, Role, Saves, Slot, SlotShape};
+use chordal::{Action, Form, Kind, Linkage, Role, Saves, Slot, SlotShape};
 
 use super::cursor::{Cursor, Name};
 use crate::source::{Error, Result, Span};
-use crate::syntax::{FORMS, FRAME_ACTIONS, KINDS, SAVES};
+use crate::syntax::{FORMS, FRAME_ACTIONS, KINDS, LINKAGES, SAVES};
 
 const PARENTHESES: [&str; 2] = ["(", ")"];
 
@@ -14,6 +14,9 @@ pub struct Header<'a> {
     pub reserved: Option<Name<'a>>,
     pub callee_saved: Option<Name<'a>>,
     pub saves: Saves,
+    pub linkage: Linkage,
+    pub overhead: Option<Name<'a>>,
+    pub waiver: Option<(Option<Name<'a>>, f32)>,
 }
 
 /// A line, or one of the edges on a line.
@@ -29,6 +32,8 @@ pub enum Item<'i, 'a> {
 pub enum Note<'a> {
     Slot(Slot, SlotShape),
     FrameSaves(Vec<Name<'a>>),
+    Waived(Vec<Name<'a>>),
+    Clobbers(Vec<Name<'a>>),
     Live(Vec<Name<'a>>),
     Location { value: Name<'a>, place: Place<'a>, length: u32 },
     Transfer { to: Place<'a>, class: Name<'a>, verb: Name<'a>, from: Place<'a> },
@@ -75,6 +80,7 @@ pub struct Inst<'a> {
     pub mnemonic: Name<'a>,
     pub operands: Vec<Operand<'a>>,
     pub kind: Option<Kind>,
+    pub callee: Option<Name<'a>>,
     pub clobbers: Option<Name<'a>>,
     pub pinned: Option<Name<'a>>,
     pub remat: Option<u8>,
@@ -99,7 +105,15 @@ pub struct Edge<'a> {
 
 pub fn header<'a>(cursor: &mut Cursor<'a>) -> Result<Header<'a>> {
     let name = cursor.name("the name of a function")?;
-    let mut header = Header { name, reserved: None, callee_saved: None, saves: Saves::default() };
+    let mut header = Header {
+        name,
+        reserved: None,
+        callee_saved: None,
+        saves: Saves::default(),
+        linkage: Linkage::default(),
+        overhead: None,
+        waiver: None,
+    };
     cursor.attributes(|cursor, key| {
         match &*key.text {
             "reserved" => header.reserved = cursor.set()?,
@@ -108,7 +122,17 @@ pub fn header<'a>(cursor: &mut Cursor<'a>) -> Result<Header<'a>> {
                 let known = "`on_entry`, `wrapped` or `wrapped_with_frame`";
                 header.saves = cursor.keyword(&SAVES).ok_or_else(|| cursor.expected(known))?;
             }
-            _ => return Err(key.unknown("reserved, callee_saved or saves")),
+            "linkage" => {
+                let known = "`replaceable`, `exact` or `internal`";
+                header.linkage = cursor.keyword(&LINKAGES).ok_or_else(|| cursor.expected(known))?;
+            }
+            "overhead" => header.overhead = cursor.set()?,
+            "waiver" => header.waiver = Some((cursor.set()?, cursor.number("a price")?)),
+            _ => {
+                return Err(
+                    key.unknown("reserved, callee_saved, saves, linkage, overhead or waiver")
+                );
+            }
         }
         Ok(())
     })?;
@@ -236,6 +260,7 @@ fn inst<'a>(cursor: &mut Cursor<'a>, mut operands: Vec<Operand<'a>>) -> Result<I
         mnemonic,
         operands,
         kind: None,
+        callee: None,
         clobbers: None,
         pinned: None,
         remat: None,
@@ -250,6 +275,7 @@ fn inst<'a>(cursor: &mut Cursor<'a>, mut operands: Vec<Operand<'a>>) -> Result<I
 
 fn inst_attribute<'a>(cursor: &mut Cursor<'a>, key: &Name<'a>, inst: &mut Inst<'a>) -> Result<()> {
     match &*key.text {
+        "callee" => inst.callee = Some(cursor.name("the name of a function")?),
         "clobbers" => inst.clobbers = cursor.set()?,
         "pinned" => inst.pinned = cursor.set()?,
         "remat" => inst.remat = Some(cursor.cost()?),
@@ -264,7 +290,7 @@ fn inst_attribute<'a>(cursor: &mut Cursor<'a>, key: &Name<'a>, inst: &mut Inst<'
             inst.form = form.ok_or_else(|| cursor.expected("`commuted` or `untied`"))?;
         }
         other => {
-            let known = "clobbers, pinned, remat, commutes, untied, needs_frame, form, or a kind such as call";
+            let known = "callee, clobbers, pinned, remat, commutes, untied, needs_frame, form, or a kind such as call";
             let kind =
                 KINDS.iter().find(|kind| kind.0 == other).ok_or_else(|| key.unknown(known))?;
             if inst.kind.replace(kind.1).is_some() {
@@ -385,6 +411,10 @@ fn directive<'i, 'a>(cursor: &mut Cursor<'a>) -> Result<Item<'i, 'a>> {
         Ok(Item::Watch(values))
     } else if cursor.eat_keyword("frame_saves") {
         Ok(Item::Note(Note::FrameSaves(cursor.names()?)))
+    } else if cursor.eat_keyword("waived") {
+        Ok(Item::Note(Note::Waived(cursor.names()?)))
+    } else if cursor.eat_keyword("clobbers") {
+        Ok(Item::Note(Note::Clobbers(cursor.names()?)))
     } else if cursor.eat_keyword("live") {
         Ok(Item::Note(Note::Live(cursor.names()?)))
     } else if cursor.eat_keyword("location") {
@@ -406,6 +436,6 @@ fn directive<'i, 'a>(cursor: &mut Cursor<'a>) -> Result<Item<'i, 'a>> {
         })?;
         Ok(Item::Note(Note::Slot(slot, SlotShape { size, align: align.unwrap_or(size) })))
     } else {
-        Err(cursor.expected("watch, slot, frame_saves, live or location"))
+        Err(cursor.expected("watch, slot, frame_saves, waived, clobbers, live or location"))
     }
 }

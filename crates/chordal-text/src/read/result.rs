@@ -98,7 +98,11 @@ impl Reader<'_> {
     fn take(&mut self, item: Item<'_, '_>, span: Span) -> Result<()> {
         let in_block = !matches!(
             item,
-            Item::Block { .. } | Item::Watch(_) | Item::Note(Note::Slot(..) | Note::FrameSaves(_))
+            Item::Block { .. }
+                | Item::Watch(_)
+                | Item::Note(
+                    Note::Slot(..) | Note::FrameSaves(_) | Note::Waived(_) | Note::Clobbers(_)
+                )
         );
         if in_block && self.next() == Next::Block(Block(0)) {
             self.result.source.blocks.push(span.clone());
@@ -164,6 +168,15 @@ impl Reader<'_> {
             Note::Frame(action) => action,
             Note::FrameSaves(regs) => {
                 self.result.allocation.frame_saves.extend(self.scope.regs.get_all(&regs)?);
+                return Ok(());
+            }
+            Note::Waived(regs) => {
+                self.result.allocation.waived.extend(self.scope.regs.get_all(&regs)?);
+                return Ok(());
+            }
+            Note::Clobbers(regs) => {
+                let clobbers = self.result.allocation.clobbers.get_or_insert_default();
+                clobbers.extend(self.scope.regs.get_all(&regs)?);
                 return Ok(());
             }
             Note::Slot(slot, shape) => {

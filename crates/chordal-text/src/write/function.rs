@@ -1,12 +1,13 @@
 //! A function as the allocator's input. Each line starts by ending the one before it.
 
 use chordal::{
-    Class, Constraint, Edge, EdgeKind, Id, Inst, Instruction, Operand, Role, Saves, Set, Value,
+    Class, Constraint, Edge, EdgeKind, Id, Inst, Instruction, Linkage, Operand, Role, Saves, Set,
+    Value,
 };
 
 use super::code::Code;
-use super::text::{List, put};
-use crate::syntax::{KINDS, SAVES, defining_insts, implied_kind, spelling};
+use super::text::{List, put, token};
+use crate::syntax::{KINDS, LINKAGES, SAVES, defining_insts, implied_kind, spelling};
 
 /// A use further into its instruction is named by position, so that finding it takes no search.
 const NAMED_POSITIONS: u16 = 16;
@@ -33,6 +34,14 @@ pub fn write(out: &mut String, code: &Code<'_>) {
     input.set(&mut attributes, "callee_saved", function.callee_saved);
     if function.saves != Saves::default() {
         put!(attributes.item(), "saves {}", spelling(&SAVES, function.saves));
+    }
+    if function.links.linkage != Linkage::default() {
+        put!(attributes.item(), "linkage {}", spelling(&LINKAGES, function.links.linkage));
+    }
+    input.set(&mut attributes, "overhead", function.links.overhead);
+    if let Some(waiver) = function.links.waiver {
+        let regs = code.writer.sets.get(waiver.regs);
+        put!(attributes.item(), "waiver {regs} {}", number(waiver.price));
     }
     attributes.close();
     for values in function.watched.chunks(12) {
@@ -91,6 +100,10 @@ impl Input<'_> {
         let mut attributes = List::attributes(out);
         if kind != implied_kind(self.code.mnemonic(inst)) {
             attributes.item().push_str(spelling(&KINDS, kind));
+        }
+        let callees = &self.code.function.links.callees;
+        if let Ok(position) = callees.binary_search_by_key(&inst, |callee| callee.inst) {
+            put!(attributes.item(), "callee {}", token(&callees[position].name));
         }
         self.set(&mut attributes, "clobbers", clobbers);
         self.set(&mut attributes, "pinned", pinned);

@@ -66,9 +66,16 @@ pub fn write(out: &mut String, code: &Code<'_>, allocation: &Allocation) {
         attributes.shape(shape.size, shape.align);
         attributes.close();
     }
-    if !allocation.frame_saves.is_empty() {
-        out.push_str("\n    .frame_saves");
-        code.writer.regs.put_all(out, allocation.frame_saves.iter().copied());
+    let lists = [
+        ("frame_saves", Some(&allocation.frame_saves).filter(|regs| !regs.is_empty())),
+        ("waived", Some(&allocation.waived).filter(|regs| !regs.is_empty())),
+        ("clobbers", allocation.clobbers.as_ref()),
+    ];
+    for (directive, regs) in lists {
+        if let Some(regs) = regs {
+            put!(out, "\n    .{directive}");
+            code.writer.regs.put_all(out, regs.iter().copied());
+        }
     }
     let value = |out: &mut String, value| code.value(out, value);
     for block in function.blocks() {

@@ -80,6 +80,7 @@ impl Validator<'_> {
         if self.function.saves != Saves::OnEntry {
             self.saves()?;
         }
+        self.function.links.validate(self.target, self.function)?;
         self.function.watched.iter().try_for_each(|&value| self.value(value).map(drop))
     }
 

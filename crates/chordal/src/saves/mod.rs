@@ -5,6 +5,7 @@
 //! cheapest cut around its blocks, by frequency, and each register's is the cheapest cut around its
 //! own within the frame's. A region may have any number of ways in and out. A register that gains
 //! little by a region of its own is saved with the frame, where the host has shorter instructions.
+//! One whose saves still cost more than a [`Waiver`](crate::Waiver) asks is not saved at all.
 //!
 //! Earlier phases have prepared the ground: they price a register by the paths that open it, and
 //! leave a value where it is until a call is sure to come.
@@ -51,33 +52,13 @@ impl Wrapper {
             return;
         }
         self.needs.compute(facts, &draft.allocation);
-        self.regions.reset(facts.flow.blocks.len(), 0);
-        let exits =
-            facts.flow.order[..facts.flow.reachable].iter().filter(|&&block| returns(facts, block));
-        let whole = site(1.0) + exits.map(|&block| site(facts.flow.frequency(block))).sum::<f32>();
-
-        let mut wrapped = 0;
-        let mut frame_cost = whole;
-        let may_move = facts.saves == Saves::WrappedWithFrame && self.needs.at_return == 0;
-        if may_move
-            && self.needs.anywhere != 0
-            && let Some(cost) = self.wrap(facts, FRAME, 0, whole)
-        {
-            (wrapped, frame_cost) = (FRAME, cost);
-        }
-        let mut rest = self.needs.anywhere & !FRAME & !self.needs.at_return;
-        while rest != 0 && facts.saves != Saves::OnEntry {
-            // Registers that the same blocks need have the same region.
-            let one = rest & rest.wrapping_neg();
-            let alike = self
-                .needs
-                .blocks
-                .iter()
-                .fold(rest, |all, &need| all & if need & one != 0 { need } else { !need });
-            rest &= !alike;
-            if self.wrap(facts, alike, wrapped & FRAME, frame_cost).is_some() {
-                wrapped |= alike;
-            }
+        let (mut wrapped, dear) = self.find_regions(facts);
+        if dear != 0 {
+            let waived = self.needs.registers.iter().enumerate().filter(|it| dear >> it.0 & 1 != 0);
+            draft.allocation.waived.extend(waived.map(|(_, saved)| saved.reg));
+            // The frame may have been there for their sake alone.
+            self.needs.compute(facts, &draft.allocation);
+            wrapped = self.find_regions(facts).0;
         }
 
         self.wrapped = wrapped;
@@ -97,6 +78,44 @@ impl Wrapper {
             self.emit(facts, assignment, draft);
             draft.collect(facts);
         }
+    }
+
+    /// Returns what has a region of its own, and the registers that the callers would bear for less.
+    fn find_regions(&mut self, facts: &Facts) -> (Resources, Resources) {
+        self.regions.reset(facts.flow.blocks.len(), 0);
+        let exits =
+            facts.flow.order[..facts.flow.reachable].iter().filter(|&&block| returns(facts, block));
+        let whole = site(1.0) + exits.map(|&block| site(facts.flow.frequency(block))).sum::<f32>();
+
+        let mut wrapped = 0;
+        let mut frame_cost = whole;
+        let may_move = facts.saves == Saves::WrappedWithFrame && self.needs.at_return == 0;
+        if may_move
+            && self.needs.anywhere != 0
+            && let Some(cost) = self.wrap(facts, FRAME, 0, whole)
+        {
+            (wrapped, frame_cost) = (FRAME, cost);
+        }
+        let waiver = facts.function.links.waiver.filter(|_| facts.saves != Saves::OnEntry);
+        let price = waiver.map_or(f32::INFINITY, |waiver| waiver.price);
+        let mut cheap = if frame_cost <= price { !0 } else { 0 };
+        let mut rest = self.needs.anywhere & !FRAME & !self.needs.at_return;
+        while rest != 0 && facts.saves != Saves::OnEntry {
+            // Registers that the same blocks need have the same region.
+            let one = rest & rest.wrapping_neg();
+            let alike = self
+                .needs
+                .blocks
+                .iter()
+                .fold(rest, |all, &need| all & if need & one != 0 { need } else { !need });
+            rest &= !alike;
+            if let Some(cost) = self.wrap(facts, alike, wrapped & FRAME, frame_cost) {
+                wrapped |= alike;
+                cheap |= if cost <= price { alike } else { 0 };
+            }
+        }
+        let waivable = waiver.map_or(0, |waiver| self.needs.covered(facts, waiver.regs));
+        (wrapped, self.needs.anywhere & waivable & !cheap)
     }
 
     /// Finds the cheapest region for `group` inside that of `outer`, and takes it if it is clearly

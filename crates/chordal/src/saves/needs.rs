@@ -50,7 +50,7 @@ impl Effect {
 
 #[derive(Default)]
 pub(super) struct Needs {
-    /// The callee-saved registers that are not reserved.
+    /// The callee-saved registers that are neither reserved nor waived.
     pub registers: Vec<Saved>,
     pub blocks: Table<Block, Resources>,
     pub anywhere: Resources,
@@ -68,7 +68,8 @@ impl Needs {
         for &reg in &facts.target.set(facts.function.callee_saved).regs {
             let class = facts.cells.widest[reg].expect("validated");
             let (bank, cells) = (facts.class(class).bank, facts.cells.regs[reg]);
-            if cells & !facts.usable(class) == 0 || !is_reserved(facts, reg) {
+            let is_free = cells & !facts.usable(class) == 0 || !is_reserved(facts, reg);
+            if is_free && !allocation.waived.contains(&reg) {
                 self.registers.push(Saved { reg, class, bank, cells });
             }
         }
@@ -90,7 +91,7 @@ impl Needs {
             .fold(0, |all, (bit, saved)| all | u64::from(is_chosen(saved)) << bit)
     }
 
-    fn covered(&self, facts: &Facts, set: Set) -> Resources {
+    pub fn covered(&self, facts: &Facts, set: Set) -> Resources {
         if !facts.cells.matters(set) {
             return 0;
         }
