@@ -14,7 +14,7 @@ use anyhow::Result;
 use clap::Parser;
 
 use crate::bench::{Bench, Llc};
-use crate::corpus::{Build, Corpus, PROGRAMS, Selection};
+use crate::corpus::{Build, Corpus, Machine, PROGRAMS, Selection};
 use crate::process::Run;
 
 /// Set-up, tests and benchmarks of the chordal workspace.
@@ -39,6 +39,9 @@ enum Task {
         /// What to build them as.
         #[arg(long, value_enum, default_value_t = Build::O2)]
         build: Build,
+        /// Build them for another machine.
+        #[arg(long, value_name = "MACHINE", conflicts_with = "build")]
+        on: Option<Machine>,
     },
 }
 
@@ -55,8 +58,8 @@ fn run(task: Task) -> Result<()> {
         Task::Test(corpus) => test(&corpus),
         Task::Bench(bench) => bench.run(),
         Task::Wasm(check) => check.run(),
-        Task::Corpus { selection, corpus, build } => {
-            for module in corpus.modules(&selection.programs(), build)? {
+        Task::Corpus { selection, corpus, build, on } => {
+            for module in corpus.modules(&selection.programs(), on.map_or(build, Build::On))? {
                 println!("{}", module.display());
             }
             Ok(())

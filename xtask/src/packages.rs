@@ -10,6 +10,9 @@ use crate::process::Run;
 pub const LLVM: &[&str] = &["clang-22", "g++", "lld-22", "llvm-22", "llvm-22-dev"];
 /// For the tests, beyond [`LLVM`].
 pub const TEST: &[&str] = &["gdb", "make"];
+/// To build for the other machines and run there, beyond [`LLVM`].
+pub const EMULATE: &[&str] =
+    &["libstdc++-12-dev-arm64-cross", "libstdc++-12-dev-riscv64-cross", "qemu-user"];
 /// To count executed instructions.
 pub const COUNT: &[&str] = &["valgrind"];
 /// To check the format of C and C++.

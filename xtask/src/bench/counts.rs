@@ -132,7 +132,8 @@ fn join(profile: &str, source: &Path, lines: &[Line]) -> Result<(Vec<Counts>, Co
     Ok((by_line, elsewhere))
 }
 
-fn code_bytes(object: &Path) -> Result<u64> {
+/// The size of an object file's code.
+pub fn code_bytes(object: &Path) -> Result<u64> {
     let sizes = Command::new("llvm-size-22").arg("--format=sysv").arg(object).capture()?.stdout;
     let sections = sizes.lines().filter(|line| line.starts_with(".text"));
     sections

@@ -55,7 +55,6 @@ impl Llc {
 
     fn command(&self, side: Side) -> Command {
         let mut command = Command::new("llc-22");
-        command.arg("-relocation-model=pic");
         if side == Side::Chordal {
             command.args(&self.chordal_arguments);
         }
@@ -100,6 +99,10 @@ impl<'a> Job<'a> {
     /// The command that compiles the module, lacking only its output.
     pub fn llc(&self, side: Side) -> Command {
         let mut command = self.llc.command(side);
+        match self.build {
+            Build::On(machine) => command.args(machine.llc_flags()),
+            _ => command.arg("-relocation-model=pic"),
+        };
         command.arg(self.build.level()).arg(&self.module);
         command
     }

@@ -5,6 +5,7 @@
 mod assembly;
 mod counts;
 mod destruct;
+mod emulated;
 mod llc;
 mod passes;
 mod report;
@@ -60,6 +61,8 @@ struct Method {
 enum Other {
     /// Compile at -O0 and -O2 with every check on, and compare the programs' output with stock's.
     Verify(Subject),
+    /// Build for another machine with every check on, run under QEMU, and count what is executed.
+    On(emulated::Bench),
     /// Measure chordal under Wasmtime, beside regalloc2's two allocators.
     Wasm(wasm::Bench),
     /// Measure leaving SSA form, beside a copy for every argument.
@@ -99,6 +102,7 @@ impl Bench {
             Some(Other::Verify(subject)) => {
                 verify(&subject.llc()?, &subject.corpus, &subject.selection.programs())
             }
+            Some(Other::On(bench)) => bench.run(),
             Some(Other::Wasm(bench)) => bench.run(),
             Some(Other::Destruct(bench)) => bench.run(),
             None => self.measure(),

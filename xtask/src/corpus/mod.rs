@@ -3,6 +3,7 @@
 //! A module is a library joined with our workload for it. Its `main` takes an optional scale (how
 //! many rounds to run, 1 by default), reads nothing, and prints checksums.
 
+mod machines;
 mod programs;
 
 use std::path::{Path, PathBuf};
@@ -15,6 +16,7 @@ use rayon::prelude::*;
 
 use crate::process::Run;
 use crate::{files, packages, workspace};
+pub use machines::Machine;
 pub use programs::{PROGRAMS, Program};
 
 /// Which programs a task works on.
@@ -46,6 +48,9 @@ pub enum Build {
     O2,
     /// An optimised WASI command.
     Wasm,
+    /// Optimised bitcode for another machine.
+    #[value(skip)]
+    On(Machine),
 }
 
 impl Build {
@@ -54,18 +59,23 @@ impl Build {
         if self == Build::O0 { "-O0" } else { "-O2" }
     }
 
-    fn file_name(self) -> &'static str {
+    fn file_name(self) -> String {
         match self {
-            Build::O0 => "O0.bc",
-            Build::O2 => "O2.bc",
-            Build::Wasm => "O2.wasm",
+            Build::O0 => "O0.bc".into(),
+            Build::O2 => "O2.bc".into(),
+            Build::Wasm => "O2.wasm".into(),
+            Build::On(machine) => format!("{}.bc", machine.name()),
         }
     }
 
     fn target_flags(self) -> &'static [&'static str] {
         // Debian files its libraries under the name of the target that clang has deprecated.
         const WASI: &[&str] = &["--target=wasm32-wasi", "--sysroot=/usr", "-Wno-deprecated"];
-        if self == Build::Wasm { WASI } else { &[] }
+        match self {
+            Build::Wasm => WASI,
+            Build::On(machine) => machine.clang_flags(),
+            Build::O0 | Build::O2 => &[],
+        }
     }
 }
 
@@ -81,8 +91,12 @@ pub struct Corpus {
 impl Corpus {
     /// The module of each program, in order. Installs and builds whatever is missing or stale.
     pub fn modules(&self, programs: &[&Program], build: Build) -> Result<Vec<PathBuf>> {
-        let wasi = if build == Build::Wasm { packages::WASI } else { &[] };
-        packages::install(&[packages::LLVM, wasi])?;
+        let more = match build {
+            Build::Wasm => packages::WASI,
+            Build::On(_) => packages::EMULATE,
+            Build::O0 | Build::O2 => &[],
+        };
+        packages::install(&[packages::LLVM, more])?;
         let builder = Builder {
             build,
             folder: match &self.folder {
