@@ -77,6 +77,7 @@ impl Output<'_> {
             clobbers,
             live_ins,
             locations,
+            ..
         } = self.allocation;
         rule(places.len() == self.function.all_operands().len(), "each operand needs one place")?;
         rule(forms.len() == self.function.all_insts().len(), "each instruction needs one form")?;

@@ -4,6 +4,7 @@
 
 use alloc::vec::Vec;
 
+use crate::bundles::Packet;
 use crate::ids::{Class, Edge, Inst, Reg, Slot, Value};
 
 /// Where a value is.
@@ -138,6 +139,9 @@ pub struct Allocation {
     pub forms: Vec<Form>,
     /// The code to insert, sorted by point, and at each point in the order of execution.
     pub edits: Vec<Edit>,
+    /// What issues together, in the order of the code: blocks first, and then edges. This lists the
+    /// function's own [bundles](crate::Bundle) too, as they now are. All else issues alone.
+    pub packets: Vec<Packet>,
     /// The stack slots, indexed by [`Slot`], the most used first.
     pub slots: Vec<SlotShape>,
     /// The callee-saved registers that the host saves as it sets up the frame, and restores as it takes

@@ -48,6 +48,7 @@ impl Draft {
         waived.clear();
         live_ins.clear();
         locations.clear();
+        self.allocation.packets.clear();
         self.script.reset();
         self.slots.reset(facts);
         self.shuffle.clear();

@@ -27,6 +27,7 @@ use alloc::string::String;
 use alloc::vec::Vec;
 use core::ops::Range;
 
+use crate::bundles::Bundles;
 use crate::ids::{Block, Class, Edge, Id, Ids, Inst, Reg, Set, Span, Table, Value};
 use crate::links::Links;
 
@@ -229,6 +230,8 @@ pub struct Function {
     pub watched: Vec<Value>,
     /// How it calls and is called.
     pub links: Links,
+    /// Which instructions issue together.
+    pub bundles: Bundles,
     classes: Table<Value, Class>,
     blocks: Table<Block, BlockData>,
     params: Vec<Value>,
@@ -247,6 +250,7 @@ impl Function {
         self.saves = Saves::OnEntry;
         self.watched.clear();
         self.links = Links::default();
+        self.bundles.clear();
         self.classes.clear();
         self.blocks.clear();
         self.params.clear();
@@ -311,6 +315,20 @@ impl Function {
     /// Changes an edge's kind.
     pub fn set_edge_kind(&mut self, edge: Edge, kind: EdgeKind) {
         self.edges[edge].0.kind = kind;
+    }
+
+    /// Gives every instruction, in order, what `rewrite` returns and the operands that it appends.
+    #[allow(dead_code)]
+    pub(crate) fn rewrite_insts(
+        &mut self,
+        mut rewrite: impl FnMut(Inst, &mut Vec<Operand>) -> Instruction,
+    ) {
+        self.operands.clear();
+        for inst in self.insts.ids() {
+            let start = self.operands.len();
+            let instruction = rewrite(inst, &mut self.operands);
+            self.insts[inst] = (instruction, Span::new(start, self.operands.len()));
+        }
     }
 
     #[inline]

@@ -38,6 +38,7 @@ extern crate alloc;
 mod allocation;
 mod analyse;
 mod assign;
+mod bundles;
 mod cut;
 mod destruct;
 mod draft;
@@ -60,6 +61,7 @@ mod util;
 mod webs;
 
 pub use allocation::{Action, Allocation, Edit, Form, LiveIn, Location, Place, Point, SlotShape};
+pub use bundles::{Bundle, Bundles, Issue, IssueSlots, Packet};
 pub use destruct::{CopyStats, Destruction, Destructor, Transfer, VReg};
 pub use error::{Error, Problem, Site, TargetError};
 pub use function::{

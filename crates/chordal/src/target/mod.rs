@@ -8,6 +8,7 @@ pub(crate) mod cells;
 use alloc::string::String;
 use alloc::vec::Vec;
 
+use crate::bundles::{Issue, IssueSlots};
 use crate::error::TargetError;
 use crate::ids::{Class, Id, Reg, Set};
 use cells::CellMap;
@@ -91,6 +92,7 @@ pub struct Target {
     classes: Vec<RegClass>,
     sets: Vec<RegSet>,
     costs: Costs,
+    issue_table: Vec<Issue>,
     pub(crate) cells: CellMap,
 }
 
@@ -104,7 +106,8 @@ impl Target {
     ) -> Result<Self, TargetError> {
         validate(&registers, &classes)?;
         let cells = CellMap::new(&registers, &classes)?;
-        let mut target = Self { name, registers, classes, sets: Vec::new(), costs, cells };
+        let (sets, issue_table) = (Vec::new(), Vec::new());
+        let mut target = Self { name, registers, classes, sets, costs, issue_table, cells };
         target.add_set(RegSet { name: "none".into(), ..RegSet::default() })?;
         Ok(target)
     }
@@ -116,6 +119,21 @@ impl Target {
         self.cells.add_set(&self.registers, &self.classes, &set);
         self.sets.push(set);
         Ok(Set::new(self.sets.len() - 1))
+    }
+
+    /// Says in which slots each kind of instruction can issue, on a machine with [bundles](crate::Bundle).
+    pub fn set_issue_table(&mut self, rows: Vec<Issue>) {
+        self.issue_table = rows;
+    }
+
+    /// The table of issue slots, which is empty unless one was set.
+    pub fn issue_table(&self) -> &[Issue] {
+        &self.issue_table
+    }
+
+    /// The slots of the table's first row called `name`, or none.
+    pub fn issue_slots(&self, name: &str) -> IssueSlots {
+        self.issue_table.iter().find(|row| row.name == name).map_or(0, |row| row.slots)
     }
 
     /// The machine's name.
