@@ -18,6 +18,7 @@ fn llvm_config(option: &str) -> Result<String> {
 
 fn main() -> Result<()> {
     println!("cargo::rerun-if-changed=glue");
+    println!("cargo::rerun-if-changed=include");
     println!("cargo::rerun-if-env-changed=LLVM_CONFIG");
 
     let version = llvm_config("--version")?;
@@ -28,7 +29,7 @@ fn main() -> Result<()> {
     println!("cargo::rustc-env=LLVM_BINDIR={}", llvm_config("--bindir")?);
 
     let mut sources = Vec::new();
-    for entry in fs::read_dir("glue")? {
+    for entry in fs::read_dir("glue")?.chain(fs::read_dir("glue/targets")?) {
         sources.push(entry?.path());
     }
     sources.retain(|path| path.extension().is_some_and(|extension| extension == "cpp"));
@@ -37,6 +38,9 @@ fn main() -> Result<()> {
     cc::Build::new()
         .cpp(true)
         .files(sources)
+        .include("include")
+        // The hooks' defaults name the parameters that they ignore.
+        .flag("-Wno-unused-parameter")
         .flags(llvm_config("--cxxflags")?.split_whitespace())
         .flags(["-isystem", &headers, "-fno-rtti", "-fvisibility=hidden"])
         .define("NDEBUG", None)

@@ -6,6 +6,7 @@
 
 #pragma once
 
+#include "chordal/Backend.h"
 #include "llvm/ADT/ArrayRef.h"
 #include "llvm/ADT/StringRef.h"
 #include <cstdint>
@@ -89,8 +90,6 @@ struct Block {
   uint32_t EdgesEnd;
   float Frequency;
 };
-
-enum class Saves : uint8_t { OnEntry, Wrapped, WrappedWithFrame };
 
 struct Input {
   Text Name;

@@ -1,7 +1,6 @@
 // The part of `InstructionReader` that takes copies and sub-register operations out of the code.
 
 #include "InstructionReader.h"
-#include "X86.h"
 #include "llvm/CodeGen/MachineInstrBuilder.h"
 #include "llvm/CodeGen/TargetInstrInfo.h"
 
@@ -55,7 +54,8 @@ bool InstructionReader::readCopy(MachineInstr &MI) {
   };
   for (auto [High, Partner] : {std::pair(To, From), std::pair(From, To)})
     if (!IsValue(High) && isAllocatable(High) && Partner.isVirtual() && !FromPart)
-      MRI.constrainRegClass(Partner, File.regClass(File.classNamed(x86::HighBytePartners)).Source);
+      if (StringRef Name = File.Hooks.highPartPartners(); !Name.empty())
+        MRI.constrainRegClass(Partner, File.regClass(File.classNamed(Name)).Source);
   if (Use.isUndef() || Def.getSubReg() || !IsValue(To) || !IsValue(From) ||
       (MI.isCopy() && MI.getNumOperands() > 2))
     return false;
@@ -150,7 +150,7 @@ bool InstructionReader::forwardHighPart(MachineInstr &MI) {
   Register To = MI.getOperand(0).getReg();
   const MachineOperand &From = MI.getOperand(1);
   auto CanRead = [&](const MachineInstr &User) {
-    return User.getParent() == Current && x86::readsHighBytes(TII.getName(User.getOpcode()));
+    return User.getParent() == Current && File.Hooks.readsHighParts(TII.getName(User.getOpcode()));
   };
   if (!To.isVirtual() || T.Values[To.virtRegIndex()] != NoIndex || From.isUndef() ||
       !all_of(MRI.use_nodbg_instructions(To), CanRead))

@@ -1,5 +1,5 @@
 #include "Forms.h"
-#include "X86.h"
+#include "Backends.h"
 #include "llvm/ADT/Sequence.h"
 #include "llvm/CodeGen/MachineFrameInfo.h"
 #include "llvm/CodeGen/MachineRegisterInfo.h"
@@ -147,14 +147,15 @@ FormTable::~FormTable() = default;
 
 void FormTable::enter(MachineFunction &Function) {
   MF = &Function;
+  Hooks = &backendOf(Function);
   int SizeLevel = MF->getFunction().hasOptSize() + MF->getFunction().hasMinSize();
   Current = &Caches[{&MF->getSubtarget(), SizeLevel}];
   const TargetInstrInfo &TII = *MF->getSubtarget().getInstrInfo();
   Current->ByOpcode.resize(TII.getNumOpcodes());
   // The target's own opcodes are sorted by name, after the pseudo-instructions.
-  if (!LowPartWriter)
+  if (!LowPartWriter && !Hooks->lowPartWriter().empty())
     LowPartWriter = *partition_point(seq(TII.getNumOpcodes()), [&](unsigned Opcode) {
-      return TII.get(Opcode).isPseudo() || TII.getName(Opcode) < x86::LowPartWriter;
+      return TII.get(Opcode).isPseudo() || TII.getName(Opcode) < Hooks->lowPartWriter();
     });
 }
 
@@ -164,8 +165,8 @@ Forms FormTable::lookUp(const MachineInstr &MI) {
   unsigned Opcode = MI.getOpcode(), NumOperands = MI.getDesc().getNumOperands();
   bool ImmediateMatters =
       NumOperands && MI.getOperand(NumOperands - 1).isImm() &&
-      (MI.isCommutable() ||
-       (MI.isConvertibleTo3Addr() && !x86::untiesWithAnyImmediate(instrInfo(MI).getName(Opcode))));
+      (MI.isCommutable() || (MI.isConvertibleTo3Addr() &&
+                             !Hooks->untiesWithAnyImmediate(instrInfo(MI).getName(Opcode))));
   Forms &Entry = ImmediateMatters
                      ? Current->ByImmediate[{Opcode, MI.getOperand(NumOperands - 1).getImm()}]
                      : Current->ByOpcode[Opcode];

@@ -6,6 +6,7 @@
 
 #pragma once
 
+#include "chordal/Backend.h"
 #include "llvm/ADT/DenseMap.h"
 #include "llvm/CodeGen/MachineFunction.h"
 #include <map>
@@ -36,7 +37,7 @@ public:
   void enter(llvm::MachineFunction &MF);
   void leave();
 
-  /// The opcode of `x86::LowPartWriter`.
+  /// The opcode of `Backend::lowPartWriter`, or 0.
   unsigned lowPartWriter() const { return LowPartWriter; }
 
   Forms of(const llvm::MachineInstr &MI) {
@@ -56,6 +57,7 @@ private:
   /// By subtarget and by how much size matters, since the target's answers depend on both.
   std::map<std::pair<const llvm::TargetSubtargetInfo *, int>, Cache> Caches;
   Cache *Current = nullptr;
+  const Backend *Hooks = nullptr;
   unsigned LowPartWriter = 0;
   llvm::MachineFunction *MF = nullptr;
   std::unique_ptr<llvm::MachineFunction> Scratch;

@@ -1,5 +1,4 @@
 #include "InstructionReader.h"
-#include "X86.h"
 #include "llvm/CodeGen/MachineInstrBuilder.h"
 #include "llvm/CodeGen/TargetInstrInfo.h"
 
@@ -40,7 +39,7 @@ void InstructionReader::refuse(const Twine &Feature) {
 
 ClassId InstructionReader::refuseClass(Register Reg) {
   StringRef Name = TRI.getRegClassName(MRI.getRegClass(Reg));
-  StringRef Feature = x86::unsupportedFeature(Name);
+  StringRef Feature = File.Hooks.unsupportedFeature(Name);
   refuse(Feature.empty() ? "values of class " + Name : Twine(Feature));
   return 0;
 }

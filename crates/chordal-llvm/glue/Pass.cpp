@@ -1,8 +1,8 @@
 // The allocation pass: its options, its three steps and its diagnostics.
 
 #include "Pass.h"
+#include "Backends.h"
 #include "Translation.h"
-#include "X86.h"
 #include "llvm/CodeGen/MachineBlockFrequencyInfo.h"
 #include "llvm/CodeGen/MachineBranchProbabilityInfo.h"
 #include "llvm/CodeGen/MachineDominators.h"
@@ -94,7 +94,7 @@ public:
     MachineRegisterInfo &MRI = MF.getRegInfo();
     MRI.freezeReservedRegs();
     if (!Library) {
-      Library.reset(chordal_engine_new(slice(StringRef("x86-64")), Check));
+      Library.reset(chordal_engine_new(slice(backendOf(MF).name()), Check));
       File.emplace(*Library, MF);
     }
     File->enter(MF);
@@ -135,7 +135,8 @@ private:
     Analyses Known = analyses();
     Forms.enter(MF);
     bool MayWrap = Frames->ArePossible && !MF.getFunction().hasOptNone();
-    translate(MF, *File, Forms, Known, MayWrap ? x86::permittedSaves(MF) : Saves::OnEntry, T);
+    translate(MF, *File, Forms, Known, MayWrap ? File->Hooks.permittedSaves(MF) : Saves::OnEntry,
+              T);
     Forms.leave();
     if (!T.Unsupported.empty())
       return fail(MF, Known, nullptr, "no support for " + T.Unsupported);

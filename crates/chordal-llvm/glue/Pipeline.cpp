@@ -3,9 +3,9 @@
 // LLVM offers no way to remove most of those. So while a pipeline is built, its pass manager is
 // swapped for a filter. This is the only file that reaches a private member of LLVM's.
 
+#include "Backends.h"
 #include "Frame.h"
 #include "Pass.h"
-#include "X86.h"
 #include "llvm-c/Core.h"
 #include "llvm/CodeGen/Passes.h"
 #include "llvm/CodeGen/TargetPassConfig.h"
@@ -36,8 +36,7 @@ bool startsAllocation(StringRef Name) {
 }
 
 bool followsAllocation(StringRef Name) {
-  return Name == "machine-cp" || Name == "removeredundantdebugvalues" ||
-         x86::followsAllocation(Name);
+  return Name == "machine-cp" || Name == "removeredundantdebugvalues";
 }
 
 /// Whether a pass just outside the replaced ones is left with nothing to do. The allocation pass
@@ -55,7 +54,7 @@ bool isReplaced(StringRef Name) {
       // Options put these around every pass.
       "machineverifier", "machineinstr-printer", "mir-debugify", "mir-check-debugify",
       "mir-strip-debug"};
-  return is_contained(Names, Name) || x86::isAllocationPass(Name);
+  return is_contained(Names, Name);
 }
 
 /// Whether a pass moves code to another function or section, with unwind info of its own.
@@ -88,12 +87,13 @@ char Refusal::ID;
 
 class PassFilter : public PassManagerBase {
 public:
-  void attach(TargetPassConfig &NewConfig) {
+  void attach(TargetPassConfig &NewConfig, const Backend &NewHooks) {
+    Hooks = &NewHooks;
     Config = &NewConfig;
     Real = std::exchange(passManagerOf(NewConfig), this);
     Now = Before;
     Wraps = ShrinkWrap && NewConfig.getOptLevel() != CodeGenOptLevel::None &&
-            x86::canWrap(NewConfig.getTM<TargetMachine>().getTargetTriple()) &&
+            Hooks->canWrap(NewConfig.getTM<TargetMachine>().getTargetTriple()) &&
             !TargetPassConfig::hasLimitedCodeGenPipeline();
     IsScattered = false;
     Frames = std::make_shared<WrappedFrames>();
@@ -105,18 +105,35 @@ public:
     // The allocation leaves no copies to propagate. The run after tail duplication stays.
     bool IsDropped = isRedundant(Name) || (Now == Replacing && Name == "machine-cp");
     if (Now == Before && startsAllocation(Name))
+      startReplacing();
+    else if (Now == Replacing &&
+             (followsAllocation(Name) || Hooks->roleOf(Name) == PassRole::Resumes))
       addReplacement();
-    else if (Now == Replacing && followsAllocation(Name))
-      Now = After;
 
     if (Now != Replacing && !IsDropped)
       return Name == "prologepilog" ? addPrologueInserter(P) : addKept(P, Name);
-    if (!isReplaced(Name) && !IsDropped)
-      Real->add(new Refusal("no support for the pass '" + Name + "' during register allocation"));
-    delete P;
+    addWithin(P, Name, IsDropped || isReplaced(Name) ? PassRole::Dropped : Hooks->roleOf(Name));
   }
 
 private:
+  void addWithin(Pass *P, StringRef Name, PassRole Role) {
+    switch (Role) {
+    case PassRole::Unknown:
+      Real->add(new Refusal("no support for the pass '" + Name + "' during register allocation"));
+      [[fallthrough]];
+    case PassRole::Dropped:
+      delete P;
+      break;
+    case PassRole::Before:
+      Real->add(P);
+      break;
+    case PassRole::After:
+    case PassRole::Resumes:
+      Waiting.push_back(P);
+      break;
+    }
+  }
+
   void addPrologueInserter(Pass *P) {
     auto [Parking, Return] = createDebugParkingPasses();
     Real->add(Parking);
@@ -140,14 +157,23 @@ private:
     }
   }
 
-  void addReplacement() {
+  void startReplacing() {
+    Now = Replacing;
     if (!Config->getOptimizeRegAlloc())
       Real->add(Pass::createPass(&ProcessImplicitDefsID));
-    Real->add(createAllocationPass(Config->getOptLevel() != CodeGenOptLevel::None, Frames));
-    Config->printAndVerify("After chordal register allocator");
-    Now = Replacing;
   }
 
+  void addReplacement() {
+    Real->add(createAllocationPass(Config->getOptLevel() != CodeGenOptLevel::None, Frames));
+    Now = After;
+    Config->printAndVerify("After chordal register allocator");
+    for (Pass *P : std::exchange(Waiting, {}))
+      Real->add(P);
+  }
+
+  const Backend *Hooks = nullptr;
+  /// The target's passes that are to follow the allocation pass.
+  SmallVector<Pass *> Waiting;
   TargetPassConfig *Config = nullptr;
   PassManagerBase *Real = nullptr;
   enum { Before, Replacing, After } Now = Before;
@@ -162,12 +188,13 @@ void takeOver(TargetMachine &Machine, PassManagerBase &Manager, TargetPassConfig
   if (Major != LLVM_VERSION_MAJOR)
     reportFatalUsageError("chordal: this plugin is for LLVM " + Twine(LLVM_VERSION_MAJOR) +
                           ", not " + Twine(Major));
-  if (!x86::isTarget(Machine.getTargetTriple()))
+  const Backend *Hooks = findBackend(Machine.getTargetTriple());
+  if (!Hooks)
     return Manager.add(new Refusal("no support for the target '" + Machine.getTargetTriple().str() +
-                                   "': only x86-64 is handled"));
+                                   "': it has back ends for " + backendNames()));
   // ThinLTO builds pipelines on several threads, but each thread builds one at a time.
   thread_local PassFilter Filter;
-  Filter.attach(*Config);
+  Filter.attach(*Config, *Hooks);
 }
 
 RegisterTargetPassConfigCallback Registration(takeOver);

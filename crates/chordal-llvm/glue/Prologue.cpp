@@ -4,9 +4,12 @@
 // blocks ahead of the function, with no edge into it: one to fill with the prologue, one with the
 // epilogue, and one that says what is live after that. The code is then copied to each marker.
 
+#include "Backends.h"
 #include "Frame.h"
-#include "X86.h"
+#include "llvm/CodeGen/MachineFrameInfo.h"
 #include "llvm/CodeGen/MachineFunctionPass.h"
+#include "llvm/CodeGen/TargetRegisterInfo.h"
+#include "llvm/CodeGen/TargetSubtargetInfo.h"
 
 using namespace llvm;
 
@@ -49,7 +52,7 @@ private:
   void run(MachineFunction &MF, const WrappedFrame &Frame) override {
     if (!Frame.Own.empty()) {
       MachineFrameInfo &MFI = MF.getFrameInfo();
-      int64_t Offset = x86::endOfPushes(MF);
+      int64_t Offset = backendOf(MF).endOfPushes(MF);
       for (WrappedFrame::Save Saved : Frame.Own)
         MFI.setObjectOffset(Saved.Slot, Offset -= MFI.getObjectSize(Saved.Slot));
     }
@@ -60,7 +63,9 @@ private:
   void addModels(MachineFunction &MF) {
     const TargetRegisterInfo &TRI = *MF.getSubtarget().getRegisterInfo();
     if (!Flags)
-      Flags = x86::flags(TRI);
+      for (unsigned Reg = 1; Reg < TRI.getNumRegs(); ++Reg)
+        if (TRI.getName(Reg) == backendOf(MF).flags())
+          Flags = Reg;
     bool OpensInFlags = false, ClosesInFlags = false;
     for (MachineBasicBlock &MBB : MF)
       for (MachineInstr &MI : MBB)

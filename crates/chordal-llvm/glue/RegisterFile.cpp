@@ -1,6 +1,6 @@
 #include "RegisterFile.h"
+#include "Backends.h"
 #include "Frame.h"
-#include "X86.h"
 #include "llvm/ADT/SmallString.h"
 #include "llvm/CodeGen/MachineRegisterInfo.h"
 
@@ -9,8 +9,8 @@ using namespace llvm;
 namespace chordal {
 
 RegisterFile::RegisterFile(Engine &Library, const MachineFunction &MF)
-    : Library(Library), TRI(MF.getSubtarget().getRegisterInfo()), Physicals(TRI->getNumRegs()),
-      ClassIds(TRI->getNumRegClasses(), NoId) {
+    : Hooks(backendOf(MF)), Library(Library), TRI(MF.getSubtarget().getRegisterInfo()),
+      Physicals(TRI->getNumRegs()), ClassIds(TRI->getNumRegClasses(), NoId) {
   findClasses(MF);
   describeRegisters();
   describeClasses(MF);
@@ -22,14 +22,14 @@ RegisterFile::RegisterFile(Engine &Library, const MachineFunction &MF)
 void RegisterFile::findClasses(const MachineFunction &MF) {
   BitVector Usable(TRI->getNumRegs());
   for (unsigned Reg = 1; Reg < TRI->getNumRegs(); ++Reg)
-    Usable[Reg] = !x86::neverHoldsValues(TRI->getName(Reg));
+    Usable[Reg] = !Hooks.neverHoldsValues(TRI->getName(Reg));
 
   for (const TargetRegisterClass *RC : TRI->regclasses()) {
     StringRef Name = TRI->getRegClassName(RC);
-    if (!RC->isAllocatable() || !x86::unsupportedFeature(Name).empty() ||
-        !x86::standIn(Name).empty())
+    if (!RC->isAllocatable() || !Hooks.unsupportedFeature(Name).empty() ||
+        !Hooks.standIn(Name).empty())
       continue;
-    Class New{RC, BitVector(TRI->getNumRegs()), TRI->getSpillSize(*RC), x86::isBitwise(Name)};
+    Class New{RC, BitVector(TRI->getNumRegs()), TRI->getSpillSize(*RC), Hooks.isBitwise(Name)};
     for (MCPhysReg Reg : RC->getRawAllocationOrder(MF))
       New.Members[Reg] = Usable[Reg];
     if (New.Members.none())
@@ -42,7 +42,7 @@ void RegisterFile::findClasses(const MachineFunction &MF) {
       Classes.push_back(std::move(New));
   }
   for (const TargetRegisterClass *RC : TRI->regclasses())
-    if (StringRef Name = x86::standIn(TRI->getRegClassName(RC)); !Name.empty())
+    if (StringRef Name = Hooks.standIn(TRI->getRegClassName(RC)); !Name.empty())
       ClassIds[RC->getID()] = classNamed(Name);
 
   unsigned NumStackRegs = 0;
@@ -52,7 +52,7 @@ void RegisterFile::findClasses(const MachineFunction &MF) {
       if (P.Id == NoId) {
         P = {MCPhysReg(Reg), NoId, RegId(Regs.size()), ClassId(Id)};
         Regs.push_back(Reg);
-        if (x86::isStack(TRI->getRegClassName(C.Source)))
+        if (Hooks.isStack(TRI->getRegClassName(C.Source)))
           P.StackBit = 1 << NumStackRegs++;
       }
       const Class &Best = Classes[P.Widest];
@@ -110,7 +110,7 @@ ClassId RegisterFile::classNamed(StringRef Name) const {
 
 void RegisterFile::findHomes(const MachineFunction &MF) {
   for (auto [Id, C] : enumerate(Classes)) {
-    StringRef Roomier = x86::roomierClass(TRI->getRegClassName(C.Source));
+    StringRef Roomier = Hooks.roomierClass(TRI->getRegClassName(C.Source));
     ClassId Home =
         Roomier.empty() ? id(*TRI->getLargestLegalSuperClass(C.Source, MF)) : classNamed(Roomier);
     C.Home = Home != NoId && Classes[Home].Size == C.Size ? Home : Id;

@@ -42,6 +42,8 @@ public:
     ClassId Home = NoId;
   };
 
+  const Backend &Hooks;
+
   /// Describes the machine of `MF` to `Library`.
   RegisterFile(Engine &Library, const llvm::MachineFunction &MF);
 

@@ -201,8 +201,8 @@ fn what_is_not_handled_is_named() {
         ("refused/funclets.cpp", "--target=x86_64-windows-msvc", "by funclets"),
         (
             "refused/funclets.cpp",
-            "--target=aarch64-linux-gnu",
-            "no support for the target 'aarch64",
+            "--target=powerpc64le-linux-gnu",
+            "no support for the target 'powerpc64le",
         ),
     ] {
         let errors = errors(&mut chordal(source, &[flag, "-c"]));

@@ -1,0 +1,122 @@
+// What is particular to x86-64.
+
+#include "chordal/Backend.h"
+#include "llvm/CodeGen/MachineFrameInfo.h"
+#include "llvm/CodeGen/TargetFrameLowering.h"
+#include "llvm/CodeGen/TargetRegisterInfo.h"
+#include "llvm/CodeGen/TargetSubtargetInfo.h"
+#include "llvm/IR/Function.h"
+#include "llvm/Target/TargetMachine.h"
+
+using namespace llvm;
+
+namespace chordal {
+namespace {
+
+class X86 : public Backend {
+  StringRef name() const override { return "x86-64"; }
+  bool handles(const Triple &T) const override { return T.getArch() == Triple::x86_64; }
+
+  PassRole roleOf(StringRef Pass) const override {
+    if (Pass == "x86-tile-config" || Pass == "x86-fast-tile-config")
+      return PassRole::Dropped;
+    return Pass == "x86-lower-tile-copy" ? PassRole::Resumes : PassRole::Unknown;
+  }
+
+  /// The high bytes cannot be encoded together with the newer registers.
+  bool neverHoldsValues(StringRef Register) const override {
+    return is_contained({"AH", "BH", "CH", "DH", "SPL", "SP", "ESP", "RSP", "RIP"}, Register);
+  }
+
+  StringRef unsupportedFeature(StringRef Class) const override {
+    if (Class.starts_with("TILE"))
+      return "AMX tiles";
+    if (Class == "SEGMENT_REG" || Class == "DEBUG_REG" || Class == "CONTROL_REG")
+      return "values in system registers";
+    return {};
+  }
+
+  /// These are x32's pointer classes.
+  StringRef standIn(StringRef Class) const override {
+    return Class.starts_with("LOW32_ADDR_ACCESS") ? "GR32" : "";
+  }
+
+  /// LLVM keeps values narrower for the sake of encodings that the operands' own classes see to.
+  StringRef roomierClass(StringRef Class) const override {
+    for (StringRef Name : {"GR8", "GR16", "GR32", "GR64"})
+      if (Class.starts_with(Name))
+        return Name;
+    return {};
+  }
+
+  bool isStack(StringRef Class) const override { return Class.starts_with("RFP"); }
+
+  /// The x87 converts, and a half-precision spill may store only two of its four bytes.
+  bool isBitwise(StringRef Class) const override {
+    return !isStack(Class) && !Class.starts_with("FR16");
+  }
+
+  bool untiesWithAnyImmediate(StringRef Opcode) const override { return Opcode.starts_with("ADD"); }
+  bool readsHighParts(StringRef Opcode) const override { return Opcode.ends_with("_NOREX"); }
+  StringRef highPartPartners() const override { return "GR8_NOREX"; }
+  StringRef lowPartWriter() const override { return "SETCCr"; }
+
+  /// The unwind info of Windows and Darwin describes only a prologue.
+  bool canWrap(const Triple &T) const override { return T.isOSBinFormatELF() && !T.isX32(); }
+
+  Saves permittedSaves(const MachineFunction &MF) const override {
+    const Function &F = MF.getFunction();
+    const MachineFrameInfo &MFI = MF.getFrameInfo();
+    auto Has = [&](auto... Names) { return (F.hasFnAttribute(Names) || ...); };
+    auto Takes = [&](auto... Kinds) { return (F.getAttributes().hasAttrSomewhere(Kinds) || ...); };
+    auto SetsUpFrame = [](const MachineInstr &MI) { return MI.getFlag(MachineInstr::FrameSetup); };
+    bool IsRealigned = MF.getSubtarget().getRegisterInfo()->hasStackRealignment(MF);
+
+    bool HasPlainConvention =
+        is_contained({CallingConv::C, CallingConv::Fast, CallingConv::X86_64_SysV,
+                      CallingConv::PreserveNone},
+                     F.getCallingConv()) &&
+        !Has("no_caller_saved_registers", "no_callee_saved_registers", "zero-call-used-regs") &&
+        !Takes(Attribute::SwiftError, Attribute::SwiftAsync) && !MF.getTarget().Options.EnableIPRA;
+    // Something other than an unwinder reads or rewrites the callee-saved registers.
+    bool SharesSaves = MF.exposesReturnsTwice() || MF.callsEHReturn() || MF.callsUnwindInit() ||
+                       MFI.hasStackMap() || MFI.hasPatchPoint();
+    // `endOfPushes` does not hold. If inline assembly takes the base pointer of a realigned frame,
+    // LLVM has already begun another kind of prologue.
+    bool HasOddLayout = Has(Attribute::Naked) || MF.shouldSplitStack() ||
+                        MF.getTarget().Options.GuaranteedTailCallOpt ||
+                        (IsRealigned && any_of(MF.front(), SetsUpFrame)) ||
+                        MF.getSubtarget().checkFeatures("+push2pop2");
+    if (!HasPlainConvention || SharesSaves || HasOddLayout)
+      return Saves::OnEntry;
+
+    // The prologue branches, or needs the flags or a scratch register.
+    bool HasBusyPrologue = IsRealigned || MFI.hasVarSizedObjects() || MFI.hasOpaqueSPAdjustment() ||
+                           Has("probe-stack") || MFI.estimateStackSize(MF) >= 1 << 30;
+    // A run-time library expects the frame anywhere, or patches the entry and the returns.
+    bool IsInstrumented =
+        Has(Attribute::SanitizeAddress, Attribute::SanitizeHWAddress, Attribute::SanitizeMemory,
+            Attribute::SanitizeThread, Attribute::SanitizeType) ||
+        Has("patchable-function", "patchable-function-entry", "fentry-call", "function-instrument",
+            "xray-instruction-threshold");
+    // The smallest code loads a constant by pushing it, long after allocation.
+    return HasBusyPrologue || IsInstrumented || F.hasMinSize() ? Saves::Wrapped
+                                                               : Saves::WrappedWithFrame;
+  }
+
+  int64_t endOfPushes(MachineFunction &MF) const override {
+    const TargetFrameLowering &Lowering = *MF.getSubtarget().getFrameLowering();
+    BitVector Pushed;
+    Lowering.determineCalleeSaves(MF, Pushed);
+    if (Lowering.hasFP(MF))
+      Pushed.set(MF.getSubtarget().getRegisterInfo()->getFrameRegister(MF));
+    return Lowering.getOffsetOfLocalArea() - 8 * int64_t(Pushed.count());
+  }
+
+  StringRef flags() const override { return "EFLAGS"; }
+};
+
+RegisterBackend<X86> Registration;
+
+} // namespace
+} // namespace chordal

@@ -1,0 +1,106 @@
+// What chordal must know about a back end beyond LLVM's target-independent interfaces.
+//
+// A back end derives from `Backend`, overrides what it needs, and defines a static
+// `RegisterBackend`. LLVM installs no target headers, so registers, classes and opcodes are
+// recognised by their TableGen names. Pipelines may run on several threads, all with one `Backend`.
+
+#pragma once
+
+#include "llvm/ADT/StringRef.h"
+#include "llvm/CodeGen/MachineFunction.h"
+#include "llvm/TargetParser/Triple.h"
+#include <cstdint>
+
+namespace chordal {
+
+/// What becomes of a pass that a target has between SSA form and physical registers.
+enum class PassRole : uint8_t {
+  /// The module is refused, with the pass's name.
+  Unknown,
+  /// It serves only LLVM's allocator, or only optimises, and is left out.
+  Dropped,
+  /// It runs just before allocation, on SSA form.
+  Before,
+  /// It runs after allocation, on physical registers.
+  After,
+  /// It is the first pass that follows allocation: from here on all are kept.
+  Resumes,
+};
+
+/// How far from the entry a function's saves and its frame may be.
+enum class Saves : uint8_t { OnEntry, Wrapped, WrappedWithFrame };
+
+class Backend {
+public:
+  virtual ~Backend() = default;
+
+  /// The target's name in dumps.
+  virtual llvm::StringRef name() const = 0;
+  virtual bool handles(const llvm::Triple &) const = 0;
+
+  // Passes
+
+  /// `Pass` is its command-line name, as -debug-pass=Arguments prints it.
+  virtual PassRole roleOf(llvm::StringRef Pass) const { return PassRole::Unknown; }
+
+  // Registers and classes
+
+  /// Whether no value is ever put in a register, although an allocatable class lists it.
+  virtual bool neverHoldsValues(llvm::StringRef Register) const { return false; }
+
+  /// The feature that a class belongs to, if a function with such values is to be refused.
+  virtual llvm::StringRef unsupportedFeature(llvm::StringRef Class) const { return {}; }
+
+  /// The class to use in place of one whose members differ in width, if any.
+  virtual llvm::StringRef standIn(llvm::StringRef Class) const { return {}; }
+
+  /// The class that values of this one may roam in between their uses, if that is not the one that
+  /// `getLargestLegalSuperClass` gives.
+  virtual llvm::StringRef roomierClass(llvm::StringRef Class) const { return {}; }
+
+  /// Whether a later pass maps a class onto a stack of at most eight registers.
+  virtual bool isStack(llvm::StringRef Class) const { return false; }
+
+  /// Whether a spill of a class stores exactly the register's low bytes, as many as its size says.
+  virtual bool isBitwise(llvm::StringRef Class) const { return true; }
+
+  // Instructions
+
+  /// Whether an instruction with a three-address form has it for every immediate.
+  virtual bool untiesWithAnyImmediate(llvm::StringRef Opcode) const { return false; }
+
+  /// Whether an instruction can read a high part that never holds values.
+  virtual bool readsHighParts(llvm::StringRef Opcode) const { return false; }
+
+  /// The class of the registers that can be copied to or from such a part, if not all can.
+  virtual llvm::StringRef highPartPartners() const { return {}; }
+
+  /// The instruction, if any, that writes a low part and keeps the rest of the register, and whose
+  /// result is usually inserted into a register cleared just before.
+  virtual llvm::StringRef lowPartWriter() const { return {}; }
+
+  // Shrink wrapping. With the defaults it is left to LLVM.
+
+  /// Whether the unwind info can say where a register is saved, at any instruction.
+  virtual bool canWrap(const llvm::Triple &) const { return false; }
+
+  /// Asked only if `canWrap`.
+  virtual Saves permittedSaves(const llvm::MachineFunction &) const { return Saves::OnEntry; }
+
+  /// The lowest address that the prologue will push to, as an offset from the caller's frame.
+  virtual int64_t endOfPushes(llvm::MachineFunction &) const { return 0; }
+
+  /// The register, if any, that a prologue or an epilogue destroys unless it is live.
+  virtual llvm::StringRef flags() const { return {}; }
+};
+
+/// Makes a back end known for the rest of the process. Of two that handle a triple, the later wins.
+extern "C" void chordal_register_backend(const Backend *);
+
+template <typename T> struct RegisterBackend {
+  RegisterBackend() { chordal_register_backend(&Instance); }
+
+  T Instance;
+};
+
+} // namespace chordal
