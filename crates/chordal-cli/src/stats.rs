@@ -8,7 +8,8 @@ pub fn summary(functions: usize, checked: bool) -> String {
 }
 
 pub fn table(stats: &Stats, functions: usize, checked: bool) -> String {
-    let Stats { instructions, moves, spills, reloads, remats, saves, splits, slot_bytes } = stats;
+    let Stats { instructions, moves, spills, reloads, remats, saves, splits, slot_bytes, .. } =
+        stats;
     let rows = [
         ("instructions", instructions),
         ("moves", moves),
@@ -18,7 +19,11 @@ pub fn table(stats: &Stats, functions: usize, checked: bool) -> String {
         ("saves and restores", saves),
         ("split edges", splits),
     ];
-    counts(rows, functions, checked) + &format!("# {:<18} {slot_bytes:>9}\n", "bytes of slots")
+    let mut table = counts(rows, functions, checked);
+    if stats.bundles.written > 0 {
+        table += &(row("bundles", &stats.bundles) + &row("of which added", &stats.added_bundles));
+    }
+    table + &format!("# {:<18} {slot_bytes:>9}\n", "bytes of slots")
 }
 
 pub fn counts<const N: usize>(
@@ -29,7 +34,11 @@ pub fn counts<const N: usize>(
     let mut table = format!("# {}\n", summary(functions, checked));
     table += &format!("# {:<18} {:>9} {:>13}\n", "", "written", "executed");
     for (name, count) in rows {
-        table += &format!("# {name:<18} {:>9} {:>13.1}\n", count.written, count.executed);
+        table += &row(name, count);
     }
     table
+}
+
+fn row(name: &str, count: &Count) -> String {
+    format!("# {name:<18} {:>9} {:>13.1}\n", count.written, count.executed)
 }

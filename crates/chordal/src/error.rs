@@ -89,6 +89,8 @@ pub enum Problem {
     TooHard,
     #[error("a value of class `{class}` would have to be copied, which the class does not allow")]
     Uncopyable { class: String },
+    #[error("the bundle cannot issue whole, and the target does not let it be dissolved: {0}")]
+    Indivisible(&'static str),
 }
 
 impl Problem {

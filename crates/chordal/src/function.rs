@@ -318,7 +318,6 @@ impl Function {
     }
 
     /// Gives every instruction, in order, what `rewrite` returns and the operands that it appends.
-    #[allow(dead_code)]
     pub(crate) fn rewrite_insts(
         &mut self,
         mut rewrite: impl FnMut(Inst, &mut Vec<Operand>) -> Instruction,
@@ -425,6 +424,10 @@ impl Function {
     #[inline]
     pub fn args(&self, edge: Edge) -> &[Value] {
         &self.args[self.edges[edge].1.range()]
+    }
+
+    pub(crate) fn block_of(&self, inst: Inst) -> Block {
+        Block::new(self.blocks.partition_point(|block| block.insts.end <= inst.0))
     }
 
     #[inline]

@@ -28,7 +28,7 @@
 //!
 //! In SSA form the interference graph is chordal: once pressure fits, a walk in dominance order can
 //! colour it. So the allocator spills first and assigns second, and has no interference graph, no
-//! eviction queue and no retries. `Allocator::run` lists the phases; each has a module of its own.
+//! eviction queue and no retries. `Allocator::decide` lists the phases; each has a module of its own.
 
 #![no_std]
 #![forbid(unsafe_code)]
@@ -61,7 +61,9 @@ mod util;
 mod webs;
 
 pub use allocation::{Action, Allocation, Edit, Form, LiveIn, Location, Place, Point, SlotShape};
-pub use bundles::{Bundle, Bundles, Issue, IssueSlots, Packet};
+pub use bundles::{
+    Bundle, Bundler, Bundles, Exit, Issue, IssueSlots, Member, Packet, fit_issue_slots,
+};
 pub use destruct::{CopyStats, Destruction, Destructor, Transfer, VReg};
 pub use error::{Error, Problem, Site, TargetError};
 pub use function::{
@@ -113,10 +115,31 @@ impl Allocator {
 
     /// Allocates `function`. The result is overwritten by the next call.
     pub fn allocate(&mut self, target: &Target, function: &Function) -> Result<&Allocation, Error> {
-        self.run(target, function).map_err(|fault| Error::new(function, fault))
+        self.run_with(target, function, None).map_err(|fault| Error::new(function, fault))
     }
 
-    fn run(&mut self, target: &Target, function: &Function) -> Result<&Allocation, error::Fault> {
+    fn run_with(
+        &mut self,
+        target: &Target,
+        function: &Function,
+        bundler: Option<&mut dyn Bundler>,
+    ) -> Result<&Allocation, error::Fault> {
+        if function.bundles.is_empty() {
+            self.run(target, function)?;
+        } else {
+            self.run_bundled(target, function, bundler)?;
+        }
+        Ok(&self.draft.allocation)
+    }
+
+    /// Allocates with each instruction by itself.
+    fn run(&mut self, target: &Target, function: &Function) -> Result<(), error::Fault> {
+        self.analyser.run(target, function)?;
+        self.decide(target, function)
+    }
+
+    /// Allocates the function that was analysed last.
+    fn decide(&mut self, target: &Target, function: &Function) -> Result<(), error::Fault> {
         let Self {
             options,
             analyser,
@@ -130,7 +153,6 @@ impl Allocator {
             locator,
             draft,
         } = self;
-        analyser.run(target, function)?;
         let facts = &analyser.facts(target, function, *options);
         webs.compute(facts);
         let plan = spiller.run(facts, webs);
@@ -143,7 +165,8 @@ impl Allocator {
         wrapper.run(facts, assignment, draft);
         locator.run(facts, webs, assignment, &resolver.departs_early, wrapper, draft);
         sweeper.trim_locations(facts, &mut draft.allocation);
-        Ok(draft.finish(facts, webs))
+        draft.finish(facts, webs);
+        Ok(())
     }
 
     /// The cost of the last allocation, which must be a successful one of this function.

@@ -40,6 +40,10 @@ pub struct Stats {
     pub saves: Count,
     /// Edges that are split.
     pub splits: Count,
+    /// In a function with [bundles](crate::Bundles): all that issue, counting what issues alone.
+    pub bundles: Count,
+    /// Those of them that hold nothing but inserted code and copies, or that a dissolved bundle left over.
+    pub added_bundles: Count,
     /// The size of all slots together.
     pub slot_bytes: u64,
 }
@@ -53,12 +57,14 @@ impl AddAssign for Stats {
         self.remats += other.remats;
         self.saves += other.saves;
         self.splits += other.splits;
+        self.bundles += other.bundles;
+        self.added_bundles += other.added_bundles;
         self.slot_bytes += other.slot_bytes;
     }
 }
 
 impl Count {
-    fn add(&mut self, frequency: f32) {
+    pub(crate) fn add(&mut self, frequency: f32) {
         *self += Count { written: 1, executed: frequency.into() };
     }
 }
@@ -123,6 +129,9 @@ impl Stats {
             {
                 stats.saves += Count { written: 2, executed: 2.0 };
             }
+        }
+        if !function.bundles.is_empty() {
+            (stats.bundles, stats.added_bundles) = crate::bundles::count(facts, allocation);
         }
         stats.slot_bytes = allocation.slots.iter().map(|slot| u64::from(slot.size)).sum();
         stats

@@ -3,6 +3,7 @@
 use alloc::vec::Vec;
 
 use crate::allocation::Form;
+use crate::bundles::Slack;
 use crate::function::Role;
 use crate::ids::{Block, Class, Edge, Id, Ids, Inst, Span, Table, Value, ids};
 use crate::target::cells::{Bank, Cells};
@@ -144,6 +145,7 @@ pub(crate) struct Code {
     pub returns_twice: bool,
     /// The variables whose definitions the host allows to be run again.
     pub recipes: Vec<Var>,
+    pub slack: Slack,
     pub(super) blocks: Table<Block, BlockCode>,
     pub(super) params: Vec<Var>,
     pub(super) edges: Table<Edge, Span>,

@@ -20,6 +20,11 @@ use crate::ids::{Block, Class, Edge, Id, Inst, Set};
 use crate::target::Target;
 use crate::target::cells::{Bank, CellMap, Cells, ClassCells};
 
+/// Checks that every id exists and that each instruction has a legal shape.
+pub(crate) fn check_structure(target: &Target, function: &Function) -> Result<(), Fault> {
+    validate::structure(target, function).map(drop)
+}
+
 /// The buffers of the analyses.
 #[derive(Default)]
 pub(crate) struct Analyser {
@@ -39,10 +44,16 @@ impl Analyser {
 
     pub fn run(&mut self, target: &Target, function: &Function) -> Result<(), Fault> {
         let traits = validate::structure(target, function)?;
+        self.code.slack.clear();
         self.flow.compute(target, function);
         self.lowering.run(target, function, &self.flow, traits, &mut self.code)?;
         self.live.compute(&self.flow, &mut self.code);
         Ok(())
+    }
+
+    /// For bundles to add what they know to the last run.
+    pub fn code_mut(&mut self) -> &mut Code {
+        &mut self.code
     }
 
     /// The result of the last run, which was on this function.

@@ -4,6 +4,8 @@ use alloc::string::String;
 use alloc::vec::Vec;
 use core::ops::Range;
 
+use crate::error::{Fault, Problem, Site};
+use crate::function::{Function, Kind};
 use crate::ids::{Id, Ids, Inst};
 
 /// Consecutive instructions of one block, its *members*, that issue together.
@@ -54,7 +56,7 @@ pub struct Bundles {
     /// The slots in which each instruction can issue, indexed by [`Inst`]. A bundle can be changed
     /// if all its members have some. The list may be short or empty.
     pub slots: Vec<IssueSlots>,
-    /// What a host's own `Bundler` answered, in order. If given, these stand in for `slots`, and
+    /// What a host's own [`Bundler`](crate::Bundler) answered, in order. If given, these stand in for `slots`, and
     /// every question beyond them is answered no.
     pub answers: Option<Vec<bool>>,
 }
@@ -63,7 +65,7 @@ impl Bundles {
     /// Whether there is no bundle, and no way to make one.
     #[inline]
     pub fn is_empty(&self) -> bool {
-        self.list.is_empty() && self.slots.is_empty() && self.answers.is_none()
+        self.list.is_empty() && self.slots.iter().all(|&it| it == 0) && self.answers.is_none()
     }
 
     /// The bundle that has `inst`, which may be that instruction alone.
@@ -82,6 +84,41 @@ impl Bundles {
         self.list.clear();
         self.slots.clear();
         self.answers = None;
+    }
+
+    /// Checks the rules of [`Bundle`] in a function that is otherwise well formed.
+    pub(super) fn validate(&self, function: &Function) -> Result<(), Fault> {
+        let is_in_order = self.list.is_sorted_by(|a, b| a.last < b.first)
+            && self.list.iter().all(|bundle| bundle.first <= bundle.last);
+        if !is_in_order {
+            let rule = "bundles must be in order, have a member, and not overlap";
+            return Err((Site::Function, Problem::Malformed(rule)));
+        }
+        if self.list.last().is_some_and(|bundle| bundle.last.index() >= function.all_insts().len())
+        {
+            return Err((Site::Function, Problem::Unknown("member of a bundle")));
+        }
+        for &Bundle { first, last } in self.list.iter().filter(|bundle| bundle.first < bundle.last)
+        {
+            let (end, mut calls) = (function.terminator(function.block_of(first)), 0);
+            for inst in (Bundle { first, last }).members() {
+                let instruction = function.instruction(inst);
+                calls += usize::from(instruction.kind != Kind::Plain);
+                let rule = if inst > end {
+                    "a bundle must lie within one block"
+                } else if !matches!(instruction.kind, Kind::Plain | Kind::Call | Kind::Return) {
+                    "a member of a bundle must be a plain instruction, a call that returns once, or a return"
+                } else if calls > 1 {
+                    "a bundle has at most one call or return"
+                } else if instruction.pinned != function.instruction(first).pinned {
+                    "all members of a bundle must pin the same set"
+                } else {
+                    continue;
+                };
+                return Err((Site::Inst(inst), Problem::Malformed(rule)));
+            }
+        }
+        Ok(())
     }
 }
 

@@ -79,6 +79,10 @@ impl Destructor {
 
     fn run(&mut self, target: &Target, function: &Function) -> Result<&Destruction, Fault> {
         let Self { coalesce, analyser, origins, births, classes, placer, result } = self;
+        if !function.bundles.list.is_empty() {
+            let rule = "a function with bundles cannot be taken out of SSA form by itself";
+            return Err((crate::Site::Function, crate::Problem::Malformed(rule)));
+        }
         analyser.run(target, function)?;
         let facts = &analyser.facts(target, function, Options::default());
         origins.compute(facts);

@@ -32,13 +32,15 @@ impl<'a> Recipe<'a> {
     /// The recipe of a variable that has its slot to itself.
     pub fn of(facts: &Facts<'a>, webs: &Webs, var: Var) -> Option<Self> {
         let step = &facts.code.steps[facts.code.ops[facts.var(var).def?].step];
-        let instruction = facts.function.instruction(step.inst);
-        let cost = instruction.remat?;
+        let own = || {
+            Some((step.inst, facts.function.instruction(step.inst).remat?, facts.code.ops(step)))
+        };
+        let (inst, cost, ops) = facts.code.slack.recipe(var).or_else(own)?;
         let is_useful = cost < facts.target.costs().load
-            && !facts.cells.matters(instruction.clobbers)
+            && !facts.cells.matters(facts.function.instruction(inst).clobbers)
             && webs.members(webs.of(var)).nth(1).is_none();
-        let (result, inputs) = facts.code.ops(step).split_first().filter(|_| is_useful)?;
-        Some(Self { cost, inst: step.inst, result, inputs })
+        let (result, inputs) = ops.split_first().filter(|_| is_useful)?;
+        Some(Self { cost, inst, result, inputs })
     }
 
     /// Whether it is likely to stand in for every reload: it has inputs, and they are live at each use

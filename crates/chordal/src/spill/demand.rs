@@ -117,6 +117,10 @@ impl Demand {
                 (price.reload, price.store) = (recipe.cost.into(), 0.0);
             }
         }
+        for (price, shares) in self.prices.iter_mut().zip(code.slack.shares()) {
+            price.reload *= if price.store > 0.0 { shares.reload } else { shares.remat };
+            price.store *= shares.spill;
+        }
         let blocks = flow.order[..flow.reachable].iter().rev().copied();
         self.exit.reset(code.vars.len(), Need::default());
         for block in blocks.clone().filter(|&block| flow.innermost(block).is_some()) {

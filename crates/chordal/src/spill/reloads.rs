@@ -183,7 +183,7 @@ impl Reloads {
 /// What it costs if the variable is not in a register when `op` needs it.
 fn use_cost(facts: &Facts, plan: &Plan, id: OpId) -> f32 {
     let (op, costs) = (&facts.code.ops[id], facts.target.costs());
-    let reload = facts.reload_cost(op.var);
+    let reload = facts.reload_cost(op.var) * facts.code.slack.at_use(id);
     let is_last = op.next == DEAD || !plan.kept[id];
     match op.mode {
         Mode::Any | Mode::Stack if is_last => 0.0,
