@@ -3,11 +3,13 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use chordal::{Allocator, Stats};
+use chordal::Allocator;
 use chordal_text::Writer;
 
 use crate::files::{self, Source};
-use crate::{report, stats};
+use crate::progress::Progress;
+use crate::report;
+use crate::stats::{self, Entry, Format};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -17,9 +19,9 @@ pub struct Options {
     /// Prove each allocation right
     #[arg(long)]
     check: bool,
-    /// Print how much code was inserted, in all files together
-    #[arg(long)]
-    stats: bool,
+    /// Print how much code was inserted
+    #[arg(long, value_name = "FORMAT", num_args = 0..=1, require_equals = true, default_missing_value = "text")]
+    stats: Option<Format>,
     /// List the registers that are live into each block
     #[arg(long)]
     live_ins: bool,
@@ -35,10 +37,12 @@ pub fn run(options: &Options) -> Result<()> {
     let mut allocator = Allocator::default();
     allocator.options.live_ins = options.live_ins;
     allocator.options.shrink_wrap = !options.no_shrink_wrap;
-    let (mut out, mut total, mut functions) = (String::new(), Stats::default(), 0);
+    let (mut out, mut entries) = (String::new(), Vec::new());
+    let mut progress = Progress::through(&options.files);
     for path in &options.files {
         files::protect(path, &options.output)?;
         let source = Source::read(path)?;
+        progress.open(&source);
         let module = source.module()?;
         let (target, writer) = (&module.target, Writer::new(&module.target));
         if options.files.len() > 1 {
@@ -47,6 +51,7 @@ pub fn run(options: &Options) -> Result<()> {
         }
         writer.result_header(&mut out);
         for parsed in &module.functions {
+            progress.reach(parsed);
             let allocation = (allocator.allocate(target, &parsed.function))
                 .map_err(|error| report::refusal(&source, parsed, &error))?;
             if options.check {
@@ -54,15 +59,21 @@ pub fn run(options: &Options) -> Result<()> {
                     .map_err(|violation| report::own_violation(&source, parsed, &violation))?;
             }
             writer.result(&mut out, &parsed.function, &parsed.names, allocation);
-            if options.stats {
-                total += allocator.stats(target, &parsed.function);
+            if options.stats.is_some() {
+                let (file, name) = (source.name.clone(), parsed.function.name.clone());
+                entries.push(Entry {
+                    file,
+                    name,
+                    stats: allocator.stats(target, &parsed.function),
+                });
             }
         }
-        functions += module.functions.len();
+    }
+    drop(progress);
+    let stats = options.stats.map(|format| stats::render(format, &entries, options.check));
+    if options.stats == Some(Format::Json) && files::is_standard(&options.output) {
+        return files::print(&stats.unwrap_or_default());
     }
     files::write(&options.output, &out)?;
-    if options.stats {
-        files::print_after(&options.output, &stats::table(&total, functions, options.check))?;
-    }
-    Ok(())
+    stats.map_or(Ok(()), |stats| files::print_after(&options.output, &stats))
 }

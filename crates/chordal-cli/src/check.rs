@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 
 use crate::files::{self, Source};
+use crate::progress::Progress;
 use crate::{report, stats};
 
 #[derive(clap::Args)]
@@ -24,9 +25,12 @@ pub fn run(options: &Options) -> Result<()> {
     let module = input.module()?;
     let results = chordal_text::read_result(&output.text, &module)
         .map_err(|error| report::syntax(&output, error))?;
+    let progress = Progress::through_one(&input);
     for (parsed, result) in module.functions.iter().zip(&results) {
+        progress.reach(parsed);
         chordal_check::check(&module.target, &parsed.function, &result.allocation)
             .map_err(|violation| report::violation(&input, parsed, &output, result, &violation))?;
     }
+    drop(progress);
     files::print(&format!("{}\n", stats::summary(results.len(), true)))
 }

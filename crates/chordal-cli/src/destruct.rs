@@ -7,6 +7,7 @@ use chordal::{CopyStats, Destructor};
 use chordal_text::Writer;
 
 use crate::files::{self, Source};
+use crate::progress::Progress;
 use crate::{report, stats};
 
 #[derive(clap::Args)]
@@ -35,7 +36,9 @@ pub fn run(options: &Options) -> Result<()> {
     let mut destructor = Destructor::default();
     destructor.coalesce = !options.no_coalesce;
     let (mut out, mut total) = (String::new(), CopyStats::default());
+    let progress = Progress::through_one(&source);
     for parsed in &module.functions {
+        progress.reach(parsed);
         let destruction = (destructor.destruct(target, &parsed.function))
             .map_err(|error| report::refusal(&source, parsed, &error))?;
         if options.check {
@@ -47,6 +50,7 @@ pub fn run(options: &Options) -> Result<()> {
             total += destructor.stats(target, &parsed.function);
         }
     }
+    drop(progress);
     files::write(&options.output, out.trim_start())?;
     if options.stats {
         let CopyStats { inserted, kept, splits } = &total;

@@ -3,15 +3,19 @@
 mod alloc;
 mod check;
 mod destruct;
+mod explain;
 mod files;
+mod progress;
 mod report;
 mod stats;
 mod wrapper;
 
 use std::ffi::OsString;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use clap::{Args, Parser};
+use anyhow::{Context, Result};
+use clap::{Args, CommandFactory, Parser};
 
 use wrapper::Tool;
 
@@ -25,6 +29,8 @@ enum Command {
     Check(check::Options),
     /// Take the functions of a .ra file out of SSA form, and print them on virtual registers
     Destruct(destruct::Options),
+    /// Write a page that shows where each value is, and why each spill, reload and move is there
+    Explain(explain::Options),
     /// Run clang with chordal as its register allocator
     Cc(Passed),
     /// Run clang++ with chordal as its register allocator
@@ -32,6 +38,10 @@ enum Command {
     Cxx(Passed),
     /// Run llc with chordal as its register allocator
     Llc(Passed),
+    /// Print the completions for a shell
+    Completions { shell: clap_complete::Shell },
+    /// Write the manual pages into a folder
+    Manual { folder: PathBuf },
 }
 
 const ENVIRONMENT: &str = "\
@@ -54,6 +64,9 @@ fn main() -> ExitCode {
         Command::Alloc(options) => alloc::run(&options).map(|()| ExitCode::SUCCESS),
         Command::Check(options) => check::run(&options).map(|()| ExitCode::SUCCESS),
         Command::Destruct(options) => destruct::run(&options).map(|()| ExitCode::SUCCESS),
+        Command::Explain(options) => explain::run(&options).map(|()| ExitCode::SUCCESS),
+        Command::Completions { shell } => completions(shell).map(|()| ExitCode::SUCCESS),
+        Command::Manual { folder } => manual(&folder).map(|()| ExitCode::SUCCESS),
         Command::Cc(_) => wrap(Tool::Clang),
         Command::Cxx(_) => wrap(Tool::ClangXx),
         Command::Llc(_) => wrap(Tool::Llc),
@@ -62,4 +75,16 @@ fn main() -> ExitCode {
         report::print(&error);
         ExitCode::FAILURE
     })
+}
+
+fn completions(shell: clap_complete::Shell) -> Result<()> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Command::command(), "chordal", &mut script);
+    files::print(&String::from_utf8(script)?)
+}
+
+fn manual(folder: &Path) -> Result<()> {
+    std::fs::create_dir_all(folder)
+        .and_then(|()| clap_mangen::generate_to(Command::command(), folder))
+        .with_context(|| format!("cannot write the manual to {}", folder.display()))
 }

@@ -52,6 +52,17 @@ pub struct Names<'a> {
     pub values: Vec<Cow<'a, str>>,
     /// The label of each block.
     pub blocks: Vec<Cow<'a, str>>,
+    /// The source of each instruction.
+    pub lines: Vec<Option<SourceLine<'a>>>,
+}
+
+/// A line of the program that a function was compiled from.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SourceLine<'a> {
+    /// The path of its file.
+    pub file: Cow<'a, str>,
+    /// Its number.
+    pub line: std::num::NonZero<u32>,
 }
 
 /// The contents of a `.ra` file.

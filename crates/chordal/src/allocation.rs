@@ -3,6 +3,7 @@
 //! It is plain data, so that a checker can read it and any allocator can write it.
 
 use alloc::vec::Vec;
+use core::ops::Range;
 
 use crate::bundles::Packet;
 use crate::ids::{Class, Edge, Inst, Reg, Slot, Value};
@@ -76,6 +77,22 @@ pub enum Action {
 }
 
 impl Action {
+    /// The place that it copies, and the place that it writes. Either may be [`Place::None`].
+    #[inline]
+    pub fn ends(self) -> (Place, Place) {
+        match self {
+            Action::Move { from, to, .. } => (Place::Reg(from), Place::Reg(to)),
+            Action::Spill { from, to, .. } | Action::Save { from, to, .. } => {
+                (Place::Reg(from), Place::Slot(to))
+            }
+            Action::Reload { from, to, .. } | Action::Restore { from, to, .. } => {
+                (Place::Slot(from), Place::Reg(to))
+            }
+            Action::Remat { to, .. } => (Place::None, Place::Reg(to)),
+            Action::OpenFrame | Action::CloseFrame => (Place::None, Place::None),
+        }
+    }
+
     #[inline]
     pub(crate) fn slot_mut(&mut self) -> Option<&mut Slot> {
         match self {
@@ -161,4 +178,16 @@ pub struct Allocation {
     /// Where the watched values are, sorted by value and then by instruction. The stretches of one
     /// value do not overlap.
     pub locations: Vec<Location>,
+}
+
+impl Allocation {
+    /// The code to insert at one point, in order.
+    pub fn edits_at(&self, at: Point) -> &[Edit] {
+        &self.edits[self.edits_range(at)]
+    }
+
+    pub(crate) fn edits_range(&self, at: Point) -> Range<usize> {
+        let start = self.edits.partition_point(|edit| edit.at < at);
+        start..start + self.edits[start..].iter().take_while(|edit| edit.at == at).count()
+    }
 }

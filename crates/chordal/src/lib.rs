@@ -43,6 +43,7 @@ mod cut;
 mod destruct;
 mod draft;
 mod error;
+pub mod explain;
 mod function;
 mod ids;
 mod links;
@@ -57,6 +58,7 @@ mod spill;
 mod stats;
 mod stores;
 mod target;
+mod trace;
 mod util;
 mod webs;
 
@@ -172,5 +174,11 @@ impl Allocator {
     /// The cost of the last allocation, which must be a successful one of this function.
     pub fn stats(&self, target: &Target, function: &Function) -> Stats {
         Stats::of(&self.analyser.facts(target, function, self.options), &self.draft.allocation)
+    }
+
+    /// The reasons for the last allocation, which must be a successful one of this function.
+    pub fn explain(&self, target: &Target, function: &Function) -> explain::Explanation {
+        let facts = &self.analyser.facts(target, function, self.options);
+        explain::Explanation::of(facts, &self.draft.allocation)
     }
 }
