@@ -48,6 +48,11 @@ pub(crate) fn ties(operands: &[Operand]) -> impl Iterator<Item = (usize, usize)>
     })
 }
 
+/// The positions of the operands that are not parts of a tuple.
+pub(crate) fn wholes(operands: &[Operand]) -> impl Iterator<Item = usize> {
+    (0..operands.len()).filter(|&at| !matches!(operands[at].constraint, Constraint::Part(_)))
+}
+
 struct Input<'a> {
     target: &'a Target,
     function: &'a Function,
@@ -120,6 +125,10 @@ impl Input<'_> {
             }
             Constraint::Fixed(reg) => {
                 require(reg.index() < self.target.registers().len(), "a register does not exist")
+            }
+            Constraint::Part(_) => {
+                let wholes = wholes(self.function.operands(inst));
+                require(wholes.count() == 1, "a part needs exactly one operand that is no part")
             }
             Constraint::Any | Constraint::Stack | Constraint::Tied(_) => Ok(()),
         }

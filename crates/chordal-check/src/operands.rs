@@ -4,9 +4,9 @@
 
 use alloc::vec::Vec;
 
-use chordal::{Constraint, Form, Id, Inst, Kind, Operand, Place, Point, Role, Site};
+use chordal::{Constraint, Form, Id, Inst, Kind, Operand, Part, Place, Point, Role, Site};
 
-use crate::input::first_tie;
+use crate::input::{first_tie, wholes};
 use crate::subject::{Extent, Subject};
 use crate::violation::{Fault, Verdict, require};
 
@@ -60,6 +60,12 @@ fn reshape(
                 (operands[other].constraint, operands[tied].constraint);
             Ok(())
         }
+        Form::Untied if operands.len() == 2 && wholes(operands).count() == 1 => {
+            let part = operands.iter_mut().find(|o| matches!(o.constraint, Constraint::Part(_)));
+            let part = part.filter(|_| instruction.untied.is_some()).ok_or(Fault::Form)?;
+            part.constraint = Constraint::Class(subject.function.class(part.value));
+            Ok(())
+        }
         Form::Untied => {
             let (def, tied) = instruction.untied.and(first_tie(operands)).ok_or(Fault::Form)?;
             operands[def].constraint = operands[tied].constraint;
@@ -93,6 +99,14 @@ impl Emitted<'_> {
         let is_met = match (operand.constraint, place) {
             (Constraint::Tied(to), _) => {
                 return require(place == self.places[usize::from(to)], Fault::Tie);
+            }
+            (Constraint::Part(offset), Place::Reg(reg)) => {
+                let part = Part { reg, offset: offset.into() };
+                let has_it = |whole: usize| {
+                    matches!(self.places[whole], Place::Reg(tuple)
+                        if self.subject.target.register(tuple).parts.contains(&part))
+                };
+                return require(wholes(self.operands).any(has_it), Fault::Part);
             }
             (Constraint::Class(class) | Constraint::Foldable(class), Place::Reg(reg)) => {
                 self.subject.is_member(reg, class)

@@ -70,6 +70,15 @@ pub enum Constraint {
     /// a `Class`, `Fixed` or `Foldable` constraint that no other definition is tied to. Both values
     /// have the same class.
     Tied(u16),
+    /// The [part](crate::Part) at this offset of a tuple's register. The tuple is the instruction's
+    /// only operand that is no part, and has a `Class` constraint. If it is a `Def`, the parts are
+    /// `Use`s and the instruction *builds* it; if it is a `Use`, they are `Def`s and it is *taken
+    /// apart*. Parts do not overlap, and need not fill the tuple. The instruction is
+    /// [`Kind::Plain`], no terminator, and has no clobbers, recipe or commuted form.
+    ///
+    /// The allocator tries to have each part defined in place, and moves those that are not. So the
+    /// host emits no code for such an instruction, unless it does something besides.
+    Part(u16),
 }
 
 /// A value that an instruction reads or writes.
@@ -153,6 +162,9 @@ pub struct Instruction {
     pub commutes: Option<u16>,
     /// The extra cost of a three-address form, if there is one. In it the first tied definition takes
     /// any register that its use's constraint allows, and no `Foldable` operand is in a slot.
+    ///
+    /// An instruction that takes a single [part](Constraint::Part) out of a tuple may have one too. The
+    /// part then takes any register of its class, the host copies it there, and the tuple can stay.
     pub untied: Option<u8>,
     /// It uses the host's own part of the frame, such as a local's address or an argument on the stack.
     /// The frame is then up here, or wherever it is rematerialized, and stays up until the return.

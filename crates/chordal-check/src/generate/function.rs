@@ -169,6 +169,16 @@ impl<'a> Builder<'a> {
             self.constant(class);
         } else if self.dice.chance(self.odds.derived) {
             self.derive(class);
+        } else if self.dice.chance(self.odds.parts) {
+            let mut draft = self.inner_draft(Kind::Plain);
+            match self.some_value().filter(|_| self.dice.chance(50)) {
+                Some(tuple) => {
+                    draft.add_in_class(self.dice, tuple, self.function.class(tuple), Role::Use);
+                }
+                None => _ = self.add_result(&mut draft, class),
+            }
+            draft.add_parts(self.dice, &mut self.function, &self.scope);
+            self.commit_inner(&draft);
         } else {
             let mut draft = self.inner_draft(Kind::Plain);
             self.operands(&mut draft);

@@ -66,6 +66,7 @@ impl Machine {
             pins: Vec::new(),
             covered: vec![Vec::new()],
         };
+        machine.target.set_rest(dice.pick(&[0, 0, 0, 1, 4]));
         machine.add_sets(dice, &ordinary);
         machine
     }

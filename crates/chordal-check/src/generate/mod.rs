@@ -12,6 +12,7 @@ mod function;
 mod instruction;
 mod machine;
 mod outline;
+mod tuples;
 
 use chordal::{Function, Target};
 use fastrand::Rng;
@@ -71,6 +72,8 @@ struct Odds {
     remat: u32,
     /// An instruction that can be rematerialized from inputs.
     derived: u32,
+    /// An instruction that builds a tuple or takes one apart.
+    parts: u32,
     clobber: u32,
     twice: u32,
     pin: u32,
@@ -102,6 +105,7 @@ impl Odds {
             undef: maybe(12),
             remat: maybe(35),
             derived: maybe(60),
+            parts: maybe(40),
             clobber: maybe(40),
             twice: maybe(25),
             pin: maybe(30),

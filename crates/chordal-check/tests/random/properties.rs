@@ -95,7 +95,8 @@ fn the_generator_uses_the_whole_input_model() {
     let operands = ["Use", "LateUse", "Def", "EarlyDef"].into_iter().flat_map(|role| {
         ["Class", "Fixed", "Foldable", "Any", "Stack"].map(|rule| format!("{role} {rule}"))
     });
-    let others = "Def Tied,EarlyDef Tied,Plain,Copy,Undef,Call,CallTwice,Return,commutes,untied,\
+    let others = "Def Part,Use Part,\
+        Def Tied,EarlyDef Tied,Plain,Copy,Undef,Call,CallTwice,Return,commutes,untied,\
         remat 0,remat 1,remat 2,pinned,except,uncopyable,Splittable,Unsplittable,Exceptional";
     assert_eq!(seen, operands.chain(others.split(',').map(String::from)).collect());
 }

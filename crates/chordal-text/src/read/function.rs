@@ -180,6 +180,7 @@ impl<'a> Reader<'_, 'a> {
             line::Constraint::Class(label) => Constraint::Class(class(label)?),
             line::Constraint::Foldable(label) => Constraint::Foldable(class(label)?),
             line::Constraint::Fixed(label) => Constraint::Fixed(self.scope.regs.get(label)?),
+            &line::Constraint::Part(offset) => Constraint::Part(offset),
             line::Constraint::Any => Constraint::Any,
             line::Constraint::Stack => Constraint::Stack,
             line::Constraint::Tied(other) => Constraint::Tied(position(other, inst)?),

@@ -66,6 +66,7 @@ pub enum Constraint<'a> {
     Any,
     Stack,
     Tied(Reference<'a>),
+    Part(u16),
 }
 
 pub struct Operand<'a> {
@@ -343,8 +344,13 @@ fn read_constraint<'a>(cursor: &mut Cursor<'a>, key: &Name<'a>) -> Result<Constr
         "fold" => Constraint::Foldable(optional_name(cursor)?),
         "any" => Constraint::Any,
         "stack" => Constraint::Stack,
+        "part" => Constraint::Part(cursor.number("an offset in bytes")?),
         "tied" => Constraint::Tied(reference(cursor)?),
-        _ => return Err(key.unknown("fixed, class, fold, tied, any, stack, early, late or def")),
+        _ => {
+            return Err(
+                key.unknown("fixed, class, fold, tied, part, any, stack, early, late or def")
+            );
+        }
     })
 }
 

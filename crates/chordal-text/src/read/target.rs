@@ -94,6 +94,7 @@ type Parts<'a> = Vec<(Name<'a>, u32)>;
 #[derive(Default)]
 struct Description<'a> {
     costs: Costs,
+    rest: u8,
     registers: Vec<(Name<'a>, Register, Parts<'a>)>,
     classes: Vec<(Name<'a>, RegClass, Vec<Name<'a>>)>,
 }
@@ -103,6 +104,8 @@ fn read_description(cursor: &mut Cursor<'_>, name: &Name<'_>) -> Result<(Target,
     loop {
         if cursor.eat_keyword("costs") {
             description.read_costs(cursor)?;
+        } else if cursor.eat_keyword("rest") {
+            description.rest = cursor.number("a number of values, at most 255")?;
         } else if cursor.eat_keyword("reg") {
             description.read_registers(cursor)?;
         } else if cursor.eat_keyword("class") {
@@ -197,8 +200,9 @@ impl<'a> Description<'a> {
         for (_, class, regs) in &self.classes {
             classes.push(RegClass { regs: scope.regs.get_all(regs)?, ..class.clone() });
         }
-        let target = Target::new(name.text.to_string(), registers, classes, self.costs)
+        let mut target = Target::new(name.text.to_string(), registers, classes, self.costs)
             .map_err(|e| Error::new(self.culprit(&e).unwrap_or(&name.span), e.to_string()))?;
+        target.set_rest(self.rest);
         scope.sets = Scope::new(&[], &[], target.sets()).sets;
         Ok((target, scope))
     }

@@ -140,6 +140,7 @@ impl Input<'_> {
             Constraint::Foldable(class) if Some(class) == own => list.item().push_str("fold"),
             Constraint::Foldable(class) => put!(list.item(), "fold {}", writer.classes.get(class)),
             Constraint::Fixed(reg) => put!(list.item(), "fixed {}", writer.regs.get(reg)),
+            Constraint::Part(offset) => put!(list.item(), "part {offset}"),
             Constraint::Any => list.item().push_str("any"),
             Constraint::Stack => list.item().push_str("stack"),
             Constraint::Tied(position) => self.reference(list.item(), "tied ", all, position),

@@ -18,6 +18,9 @@ pub fn write(out: &mut String, writer: &Writer<'_>) {
         _ => {
             out.push_str(":\n");
             write_costs(out, target.costs());
+            if target.rest() != 0 {
+                put!(out, "    rest {}\n", target.rest());
+            }
             write_registers(out, writer);
             write_classes(out, writer);
             1
@@ -40,6 +43,7 @@ fn extends(target: &Target, base: &Target) -> bool {
     target.registers() == base.registers()
         && target.classes() == base.classes()
         && target.costs() == base.costs()
+        && target.rest() == base.rest()
         && target.sets().starts_with(base.sets())
 }
 

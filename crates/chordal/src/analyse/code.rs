@@ -143,6 +143,8 @@ pub(crate) struct Code {
     /// For each bank, the cells that some variable may be in.
     pub room: Table<Bank, Cells>,
     pub returns_twice: bool,
+    /// Some instruction builds a tuple or takes one apart.
+    pub has_parts: bool,
     /// The variables whose definitions the host allows to be run again.
     pub recipes: Vec<Var>,
     pub slack: Slack,

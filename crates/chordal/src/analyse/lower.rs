@@ -67,6 +67,7 @@ impl Lowering {
         code.blocks.reset(function.blocks().len(), BlockCode::default());
         code.edges.reset(function.all_edges().len(), Span::default());
         code.returns_twice = traits.returns_twice;
+        code.has_parts = traits.has_parts;
         let usable = target.cells.outside(function.reserved);
         let mut pass = Pass {
             target,
@@ -248,7 +249,7 @@ impl Pass<'_> {
                 }
                 let (class, allowed);
                 (mode, class, allowed) = self.constrain(value, constraint);
-                is_plain &= matches!(mode, Mode::Reg | Mode::Foldable);
+                is_plain &= matches!(constraint, Constraint::Class(_) | Constraint::Foldable(_));
                 (class, allowed)
             };
             let id = OpId::new(self.code.ops.len());
@@ -304,6 +305,7 @@ impl Pass<'_> {
             Constraint::Class(class) => (Mode::Reg, class, self.usable[class.index()]),
             Constraint::Foldable(class) => (Mode::Foldable, class, self.usable[class.index()]),
             Constraint::Fixed(reg) => (Mode::Fixed, own(), self.target.cells.regs[reg]),
+            Constraint::Part(_) => (Mode::Reg, own(), self.usable[own().index()]),
             Constraint::Any => (Mode::Any, own(), self.usable[own().index()]),
             Constraint::Stack | Constraint::Tied(_) => (Mode::Stack, own(), 0),
         }

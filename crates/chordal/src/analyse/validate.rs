@@ -3,6 +3,7 @@
 //! After this every id is in range and every instruction has a legal shape. Lowering checks that
 //! definitions dominate uses, and assignment that each instruction's constraints can be met.
 
+use super::parts;
 use crate::error::{Fault, Problem, Site};
 use crate::function::{Constraint, EdgeKind, Function, Instruction, Kind, Operand, Role, Saves};
 use crate::ids::{Block, Class, Edge, Id, Inst, Reg, Set, Value};
@@ -18,6 +19,7 @@ pub(super) struct Traits {
     /// Some edge is exceptional.
     pub throws: bool,
     pub returns_twice: bool,
+    pub has_parts: bool,
 }
 
 struct Validator<'a> {
@@ -40,6 +42,12 @@ pub(super) fn structure(target: &Target, function: &Function) -> Result<Traits, 
                 let position = unusual - range.start;
                 let checked = validator.operand(function.operands(inst), position);
                 checked.map_err(|problem| (Site::Operand(inst, position), problem))?;
+                if let Constraint::Part(_) = function.all_operands()[unusual].constraint {
+                    let last = inst == function.terminator(block);
+                    parts::validate(function.instruction(inst), function.operands(inst), last)
+                        .map_err(|problem| (Site::Inst(inst), problem))?;
+                    validator.traits.has_parts = true;
+                }
                 unusual = validator.next_unusual(unusual + 1);
             }
             if *function.instruction(inst) != Instruction::default() {
@@ -273,7 +281,9 @@ impl Validator<'_> {
                 "only a plain instruction is rematerialized from inputs, at most two early uses in classes",
             )?;
         }
-        if instruction.commutes.is_none() && instruction.untied.is_none() {
+        if instruction.commutes.is_none()
+            && (instruction.untied.is_none() || parts::whole_among(operands).is_some())
+        {
             return Ok(());
         }
         let tied =

@@ -10,7 +10,7 @@ use alloc::vec::Vec;
 use super::ties::Tie;
 use super::{Given, State, search};
 use crate::allocation::Form;
-use crate::analyse::{Code, DEAD, Facts, Mode, OpId, Step, StepId, Var};
+use crate::analyse::{Code, DEAD, Facts, Mode, OpId, Step, StepId, Var, whole_among};
 use crate::error::{Fault, Problem, Site};
 use crate::function::Role;
 use crate::ids::{Block, Class, Id, Inst, Table};
@@ -130,6 +130,11 @@ impl Claims {
         demands: &[Demand],
     ) -> Result<(), Fault> {
         let step = &given.facts.code.steps[id];
+        if given.facts.code.has_parts
+            && let Some(whole) = whole_among(given.facts.function.operands(step.inst))
+        {
+            return self.meet_parts(given, state, step, whole);
+        }
         let form =
             Tie::of(given, step).map_or(Form::AsWritten, |tie| tie.best_form(given, state, step));
         self.gather(given, given.block, step, form, demands);
@@ -172,7 +177,14 @@ impl Claims {
         Err(fault.expect("the written form was tried"))
     }
 
-    fn gather(&mut self, given: &Given, block: Block, step: &Step, form: Form, demands: &[Demand]) {
+    pub fn gather(
+        &mut self,
+        given: &Given,
+        block: Block,
+        step: &Step,
+        form: Form,
+        demands: &[Demand],
+    ) {
         let (facts, code) = (given.facts, given.facts.code);
         self.form = form;
         self.list.clear();

@@ -5,6 +5,7 @@ use super::chooser::SURE;
 use super::claims::{Claims, Taken, is_in_own_slot};
 use super::plain::staying;
 use super::ties::updates_in_place;
+use super::tuples::easiest_to_clear;
 use super::{Given, State};
 use crate::analyse::Step;
 use crate::function::Kind;
@@ -136,6 +137,7 @@ impl Claims {
         vacated
             .or_else(|| state.choose(given, var, claim.class, free, &wish))
             .or(shared)
+            .or_else(|| easiest_to_clear(given, state, claim.class, room, staying))
             .or_else(|| facts.class(claim.class).first(unloved() & room))
             .or_else(|| facts.class(claim.class).first(room))
     }

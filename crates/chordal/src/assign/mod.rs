@@ -10,6 +10,7 @@
 //! - [`plain`] does the common instruction. Any other has its [`claims`] met by [`greedy`], or else by
 //!   [`search`], and [`repair`] makes the copy.
 //! - [`ties`] picks the form of a two-address instruction.
+//! - [`tuples`] places a tuple that is built or taken apart.
 
 mod channels;
 mod chooser;
@@ -21,6 +22,7 @@ mod registers;
 mod repair;
 mod search;
 mod ties;
+mod tuples;
 mod wishes;
 
 use alloc::vec::Vec;

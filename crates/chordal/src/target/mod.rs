@@ -93,6 +93,7 @@ pub struct Target {
     sets: Vec<RegSet>,
     costs: Costs,
     issue_table: Vec<Issue>,
+    rest: u8,
     pub(crate) cells: CellMap,
 }
 
@@ -107,7 +108,8 @@ impl Target {
         validate(&registers, &classes)?;
         let cells = CellMap::new(&registers, &classes)?;
         let (sets, issue_table) = (Vec::new(), Vec::new());
-        let mut target = Self { name, registers, classes, sets, costs, issue_table, cells };
+        let mut target =
+            Self { name, registers, classes, sets, costs, issue_table, rest: 0, cells };
         target.add_set(RegSet { name: "none".into(), ..RegSet::default() })?;
         Ok(target)
     }
@@ -134,6 +136,20 @@ impl Target {
     /// The slots of the table's first row called `name`, or none.
     pub fn issue_slots(&self, name: &str) -> IssueSlots {
         self.issue_table.iter().find(|row| row.name == name).map_or(0, |row| row.slots)
+    }
+
+    /// Asks that in loops a register rest, once it is free, until so many other values of its bank
+    /// have been given registers. Reusing it sooner makes a false dependency for a scheduler that runs
+    /// after allocation. This is a preference, for which no move, spill or save is added. It is 0 unless
+    /// set.
+    pub fn set_rest(&mut self, values: u8) {
+        self.rest = values;
+    }
+
+    /// As given to [`set_rest`](Self::set_rest).
+    #[inline]
+    pub fn rest(&self) -> u8 {
+        self.rest
     }
 
     /// The machine's name.
