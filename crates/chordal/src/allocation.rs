@@ -146,6 +146,21 @@ pub struct Location {
     pub last: Inst,
 }
 
+/// A place that a moving collector has to update.
+///
+/// The roots of a [safepoint](crate::Function::safepoints) are all the places from which a
+/// [reference](crate::Function::references) will be read again, by a late use of that very instruction
+/// too. Each holds its reference on every path. What the instruction defines is not among them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Root {
+    /// The safepoint.
+    pub at: Inst,
+    /// A slot, or a register that the safepoint does not clobber.
+    pub place: Place,
+    /// The reference, or one that it is a copy of.
+    pub value: Value,
+}
+
 /// The allocation of one function.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Allocation {
@@ -159,7 +174,8 @@ pub struct Allocation {
     /// What issues together, in the order of the code: blocks first, and then edges. This lists the
     /// function's own [bundles](crate::Bundle) too, as they now are. All else issues alone.
     pub packets: Vec<Packet>,
-    /// The stack slots, indexed by [`Slot`], the most used first.
+    /// The stack slots, indexed by [`Slot`]: the function's own [homes](crate::Function::homes), and
+    /// then those to make room for, the most used first.
     pub slots: Vec<SlotShape>,
     /// The callee-saved registers that the host saves as it sets up the frame, and restores as it takes
     /// it down; at a return, after the operands are read. Empty for [`Saves::OnEntry`](crate::Saves::OnEntry).
@@ -178,12 +194,20 @@ pub struct Allocation {
     /// Where the watched values are, sorted by value and then by instruction. The stretches of one
     /// value do not overlap.
     pub locations: Vec<Location>,
+    /// The roots of all safepoints, sorted by instruction and then by place. None is listed twice.
+    pub roots: Vec<Root>,
 }
 
 impl Allocation {
     /// The code to insert at one point, in order.
     pub fn edits_at(&self, at: Point) -> &[Edit] {
         &self.edits[self.edits_range(at)]
+    }
+
+    /// The roots of one safepoint.
+    pub fn roots_at(&self, at: Inst) -> &[Root] {
+        let from = &self.roots[self.roots.partition_point(|root| root.at < at)..];
+        &from[..from.partition_point(|root| root.at == at)]
     }
 
     pub(crate) fn edits_range(&self, at: Point) -> Range<usize> {

@@ -7,7 +7,8 @@
 //! to the entry, and it has no parameters: arguments are fixed definitions of its first instruction.
 //!
 //! Every value is defined once, by an operand or as a parameter, and its definition dominates its
-//! uses. What a terminator defines may be an argument of its edges.
+//! uses. What a terminator defines may be an argument of its edges. [`SsaBuilder`] makes this form
+//! from variables.
 //!
 //! # When operands are read and written
 //!
@@ -23,13 +24,17 @@
 //! clobbered register only when it is fixed there, or tied to a use that is. Two uses share a place
 //! only if they read the same value.
 
+mod ssa;
+
 use alloc::string::String;
 use alloc::vec::Vec;
 use core::ops::Range;
 
+use crate::allocation::SlotShape;
 use crate::bundles::Bundles;
 use crate::ids::{Block, Class, Edge, Id, Ids, Inst, Reg, Set, Span, Table, Value};
 use crate::links::Links;
+pub use ssa::SsaBuilder;
 
 /// Whether an operand is read or written, and when.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -214,6 +219,20 @@ pub enum Saves {
     WrappedWithFrame,
 }
 
+/// A stack slot that the host owns, such as that of an argument on the stack or of an interpreter's local.
+///
+/// A definition of one of its values with a [`Constraint::Stack`] is in the home, so the value needs
+/// no spill. That is how an argument arrives there. A home has at most one such definition, and not
+/// on a terminator. Its other values are spilled to it wherever it is free, and to slots of their own
+/// otherwise. Nothing else is ever put there. Like any slot, it is used only while the frame is up.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Home {
+    /// Its size, which is that of its values' classes, and its alignment, which is at least theirs.
+    pub shape: SlotShape,
+    /// The values that may be there. A value has at most one home.
+    pub values: Vec<Value>,
+}
+
 #[derive(Clone, Debug, PartialEq)]
 struct BlockData {
     frequency: Option<f32>,
@@ -240,6 +259,18 @@ pub struct Function {
     /// The values whose [`Location`](crate::Location)s are wanted, for debug info. This changes
     /// nothing else in the allocation.
     pub watched: Vec<Value>,
+    /// The slots that the host owns. The first is [`Slot(0)`](crate::Slot), and so on.
+    pub homes: Vec<Home>,
+    /// The values that a collector may move, whose [`Root`](crate::Root)s are wanted. This changes
+    /// nothing else in the allocation.
+    ///
+    /// A reference is copied or passed only to and from references of its size, is never undefined,
+    /// and is the input of nothing that can be rematerialized. A function that has references has no
+    /// bundles, and calls nothing that returns twice.
+    pub references: Vec<Value>,
+    /// The instructions during which a collector may run, in ascending order. It runs when their early
+    /// uses have been read, and before their late uses are.
+    pub safepoints: Vec<Inst>,
     /// How it calls and is called.
     pub links: Links,
     /// Which instructions issue together.
@@ -261,6 +292,9 @@ impl Function {
         self.callee_saved = Set::EMPTY;
         self.saves = Saves::OnEntry;
         self.watched.clear();
+        self.homes.clear();
+        self.references.clear();
+        self.safepoints.clear();
         self.links = Links::default();
         self.bundles.clear();
         self.classes.clear();
@@ -317,6 +351,12 @@ impl Function {
         let start = self.args.len();
         self.args.extend(args);
         self.edges.add((to, Span::new(start, self.args.len())))
+    }
+
+    /// Puts `rename(value)` for every parameter, operand and argument.
+    pub fn rename_values(&mut self, rename: impl Fn(Value) -> Value) {
+        let operands = self.operands.iter_mut().map(|operand| &mut operand.value);
+        operands.chain(&mut self.params).chain(&mut self.args).for_each(|it| *it = rename(*it));
     }
 
     /// Changes what an instruction destroys.

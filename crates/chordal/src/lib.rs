@@ -45,11 +45,13 @@ mod draft;
 mod error;
 pub mod explain;
 mod function;
+mod homes;
 mod ids;
 mod links;
 mod locations;
 mod recipes;
 mod resolve;
+mod roots;
 mod saves;
 mod script;
 mod shuffle;
@@ -62,14 +64,17 @@ mod trace;
 mod util;
 mod webs;
 
-pub use allocation::{Action, Allocation, Edit, Form, LiveIn, Location, Place, Point, SlotShape};
+pub use allocation::{
+    Action, Allocation, Edit, Form, LiveIn, Location, Place, Point, Root, SlotShape,
+};
 pub use bundles::{
     Bundle, Bundler, Bundles, Exit, Issue, IssueSlots, Member, Packet, fit_issue_slots,
 };
 pub use destruct::{CopyStats, Destruction, Destructor, Transfer, VReg};
 pub use error::{Error, Problem, Site, TargetError};
 pub use function::{
-    Constraint, EdgeKind, Function, Instruction, Kind, Operand, Role, Saves, Successor,
+    Constraint, EdgeKind, Function, Home, Instruction, Kind, Operand, Role, Saves, SsaBuilder,
+    Successor,
 };
 pub use ids::{Block, Class, Edge, Id, Ids, Inst, Reg, Set, Slot, Value};
 pub use links::{Callee, Linkage, Links, Waiver};
@@ -106,6 +111,7 @@ pub struct Allocator {
     sweeper: recipes::Sweeper,
     wrapper: saves::Wrapper,
     locator: locations::Locator,
+    roots: roots::Roots,
     draft: draft::Draft,
 }
 
@@ -131,6 +137,8 @@ impl Allocator {
         } else {
             self.run_bundled(target, function, bundler)?;
         }
+        let facts = &self.analyser.facts(target, function, self.options);
+        self.roots.list(facts, &mut self.draft.allocation)?;
         Ok(&self.draft.allocation)
     }
 
@@ -154,8 +162,10 @@ impl Allocator {
             wrapper,
             locator,
             draft,
+            ..
         } = self;
         let facts = &analyser.facts(target, function, *options);
+        webs.homes.compute(facts)?;
         webs.compute(facts);
         let plan = spiller.run(facts, webs);
         draft.reset(facts);

@@ -1,5 +1,5 @@
 //! Stack slots. Until the end each web and each passing need has a slot of its own; then slots whose
-//! lives do not overlap are merged, and the hottest are put first.
+//! lives do not overlap are merged, and the hottest are put first, behind the host's homes.
 
 use alloc::collections::BinaryHeap;
 use alloc::vec::Vec;
@@ -26,6 +26,7 @@ struct Virtual {
     life: Life,
     heat: f32,
     merged: Slot,
+    home: Option<Slot>,
 }
 
 #[derive(Default)]
@@ -64,7 +65,7 @@ impl Slots {
     pub fn add(&mut self, facts: &Facts, class: Class, life: Life) -> Slot {
         let class = facts.target.class(class);
         let shape = SlotShape { size: class.size, align: class.align };
-        self.slots.add(Virtual { shape, life, heat: 0.0, merged: Slot(NONE) })
+        self.slots.add(Virtual { shape, life, heat: 0.0, merged: Slot(NONE), home: None })
     }
 
     /// The web that a slot was made for.
@@ -94,6 +95,7 @@ impl Slots {
     /// Merges the slots, and renames them throughout `allocation`.
     pub fn pack(&mut self, facts: &Facts, webs: &Webs, allocation: &mut Allocation) {
         allocation.slots.clear();
+        allocation.slots.extend(facts.function.homes.iter().map(|home| home.shape));
         if self.slots.is_empty() {
             return;
         }
@@ -106,6 +108,9 @@ impl Slots {
                 _ => (StepId(0), StepId(NONE)),
             };
             self.lives.push((info.shape, first, last, slot));
+        }
+        if !allocation.slots.is_empty() {
+            self.house(webs, &allocation.slots);
         }
         self.lives.sort_unstable();
         self.merged.clear();
@@ -132,8 +137,37 @@ impl Slots {
         self.rename(allocation);
     }
 
+    /// Gives each home to webs whose lives do not overlap, and takes those out of `lives`.
+    fn house(&mut self, webs: &Webs, homes: &[SlotShape]) {
+        let mut applicants = Vec::new();
+        for &(shape, first, last, slot) in &self.lives {
+            let Some(web) = self.owner(slot) else { continue };
+            let Some(home) = webs.homes.of(web) else { continue };
+            let arrives = webs.homes.arrivals[home].is_some_and(|var| webs.of(var) == web);
+            if arrives || shape.align <= homes[home.index()].align {
+                applicants.push((home, !arrives, first, last, slot));
+            }
+        }
+        applicants.sort_unstable();
+        for applicants in applicants.chunk_by(|a, b| a.0 == b.0) {
+            // The one that arrives is out of order, and is the first to be taken.
+            let (_, _, start, end, favourite) = applicants[0];
+            let mut free = None;
+            for &(home, _, first, last, slot) in applicants {
+                if slot == favourite || (last < start || end < first) && free < Some(first) {
+                    free = (slot != favourite).then_some(last);
+                    self.slots[slot].home = Some(home);
+                }
+            }
+        }
+        self.lives.retain(|life| self.slots[life.3].home.is_none());
+    }
+
     fn rename(&self, allocation: &mut Allocation) {
-        let renamed = |slot: Slot| self.rank.get(self.slots[slot].merged.index()).copied();
+        let renamed = |slot: Slot| {
+            let Virtual { home, merged, .. } = self.slots[slot];
+            home.or(self.rank.get(merged.index()).copied())
+        };
         let rename = |slot: &mut Slot| *slot = renamed(*slot).expect("the slot was touched");
         for place in &mut allocation.places {
             if let Place::Slot(slot) = place {

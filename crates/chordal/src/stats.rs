@@ -44,7 +44,7 @@ pub struct Stats {
     pub bundles: Count,
     /// Those of them that hold nothing but inserted code and copies, or that a dissolved bundle left over.
     pub added_bundles: Count,
-    /// The size of all slots together.
+    /// The size of all slots together, but for the host's homes.
     pub slot_bytes: u64,
     /// All that is executed but the function's own instructions, weighed by the target's
     /// [`Costs`](crate::Costs).
@@ -130,7 +130,10 @@ impl Stats {
         if !facts.function.bundles.is_empty() {
             (stats.bundles, stats.added_bundles) = crate::bundles::count(facts, allocation);
         }
-        stats.slot_bytes = allocation.slots.iter().map(|slot| u64::from(slot.size)).sum();
+        stats.slot_bytes = allocation.slots[facts.function.homes.len()..]
+            .iter()
+            .map(|slot| u64::from(slot.size))
+            .sum();
         stats
     }
 }

@@ -121,6 +121,7 @@ impl Vandal<'_> {
             places: self.list(old.places.iter().copied()),
             forms: self.list(old.forms.iter().copied()),
             edits: self.list(old.edits.iter().copied()),
+            roots: self.list(old.roots.iter().copied()),
             packets: old.packets.clone(),
             slots: self.list(old.slots.iter().copied()),
             frame_saves: self.list(old.frame_saves.iter().copied()),

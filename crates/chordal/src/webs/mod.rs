@@ -16,12 +16,15 @@ pub(crate) use partition::{Node, Part, Tenure};
 pub(crate) use tangle::Tangle;
 
 use crate::analyse::{Facts, Mode, Op, Var};
+use crate::homes::Homes;
 use crate::ids::Table;
 use crate::util::NONE;
 use clock::Stretch;
 
 #[derive(Default)]
 pub(crate) struct Webs {
+    /// Computed first. All members of a web have the same.
+    pub homes: Homes,
     /// Each variable's web, named by its first member in dominance order.
     web: Table<Var, Var>,
     /// The next member in dominance order.
@@ -44,7 +47,7 @@ impl Webs {
     }
 
     pub fn compute(&mut self, facts: &Facts) {
-        let Self { web, next, clusters, tangle, nodes, latest } = self;
+        let Self { homes, web, next, clusters, tangle, nodes, latest } = self;
         web.clear();
         web.extend((0..facts.code.vars.len() as u32).map(Var));
         next.reset(facts.code.vars.len(), Var(NONE));
@@ -52,7 +55,7 @@ impl Webs {
         if facts.code.returns_twice {
             return;
         }
-        find_affinities(facts, clusters);
+        find_affinities(facts, homes, clusters);
         let mut append = |last: Var, var: Var| (web[var], next[last]) = (web[last], var);
         let visit = |cluster: Cluster| {
             if cluster.is_clear {
@@ -72,7 +75,7 @@ impl Webs {
     }
 }
 
-fn find_affinities(facts: &Facts, clusters: &mut Clusters) {
+fn find_affinities(facts: &Facts, homes: &Homes, clusters: &mut Clusters) {
     clusters.clear();
     let slot_shape = |var| {
         let class = facts.target.class(facts.var(var).class);
@@ -81,7 +84,10 @@ fn find_affinities(facts: &Facts, clusters: &mut Clusters) {
     for edge in facts.flow.edges.ids().filter(|&edge| !facts.code.args(edge).is_empty()) {
         let (to, frequency) = (facts.flow.edges[edge].to, facts.flow.edges[edge].frequency);
         for (arg, &param) in facts.code.args(edge).iter().zip(facts.code.params(to)) {
-            if can_share(facts, arg.var) && slot_shape(arg.var) == slot_shape(param) {
+            if can_share(facts, arg.var)
+                && slot_shape(arg.var) == slot_shape(param)
+                && homes.of(arg.var) == homes.of(param)
+            {
                 clusters.add(param, arg.var, frequency);
             }
         }
