@@ -1,9 +1,11 @@
 //! Why a target or a function is refused.
 
+use alloc::boxed::Box;
 use alloc::string::String;
 use core::fmt;
 
 use crate::function::Function;
+use crate::groups::Conflict;
 use crate::ids::{Block, Edge, Inst, Reg, Value};
 
 /// What is wrong with a target.
@@ -89,6 +91,12 @@ pub enum Problem {
     TooHard,
     #[error("a value of class `{class}` would have to be copied, which the class does not allow")]
     Uncopyable { class: String },
+    #[error("{0}")]
+    Conflict(Box<Conflict>),
+    #[error("group `{group}` has module scope, and its registers have not been chosen yet")]
+    NotChosen { group: String },
+    #[error("group `{group}` has module scope in one place and function scope in another")]
+    TwoScopes { group: String },
     #[error("the bundle cannot issue whole, and the target does not let it be dissolved: {0}")]
     Indivisible(&'static str),
 }

@@ -32,6 +32,7 @@ use core::ops::Range;
 
 use crate::allocation::SlotShape;
 use crate::bundles::Bundles;
+use crate::groups::Group;
 use crate::ids::{Block, Class, Edge, Id, Ids, Inst, Reg, Set, Span, Table, Value};
 use crate::links::Links;
 pub use ssa::SsaBuilder;
@@ -275,6 +276,8 @@ pub struct Function {
     pub links: Links,
     /// Which instructions issue together.
     pub bundles: Bundles,
+    /// Which instructions must use the same registers.
+    pub groups: Vec<Group>,
     classes: Table<Value, Class>,
     blocks: Table<Block, BlockData>,
     params: Vec<Value>,
@@ -297,6 +300,7 @@ impl Function {
         self.safepoints.clear();
         self.links = Links::default();
         self.bundles.clear();
+        self.groups.clear();
         self.classes.clear();
         self.blocks.clear();
         self.params.clear();
@@ -380,6 +384,15 @@ impl Function {
             let instruction = rewrite(inst, &mut self.operands);
             self.insts[inst] = (instruction, Span::new(start, self.operands.len()));
         }
+    }
+
+    pub(crate) fn instruction_mut(&mut self, inst: Inst) -> &mut Instruction {
+        &mut self.insts[inst].0
+    }
+
+    pub(crate) fn operands_mut(&mut self, inst: Inst) -> &mut [Operand] {
+        let range = self.operand_range(inst);
+        &mut self.operands[range]
     }
 
     #[inline]

@@ -45,6 +45,7 @@ mod draft;
 mod error;
 pub mod explain;
 mod function;
+mod groups;
 mod homes;
 mod ids;
 mod links;
@@ -76,6 +77,7 @@ pub use function::{
     Constraint, EdgeKind, Function, Home, Instruction, Kind, Operand, Role, Saves, SsaBuilder,
     Successor,
 };
+pub use groups::{Conflict, ConflictingMember, Group, RegVar, Scope};
 pub use ids::{Block, Class, Edge, Id, Ids, Inst, Reg, Set, Slot, Value};
 pub use links::{Callee, Linkage, Links, Waiver};
 pub use stats::{Count, Stats};
@@ -132,7 +134,10 @@ impl Allocator {
         function: &Function,
         bundler: Option<&mut dyn Bundler>,
     ) -> Result<&Allocation, error::Fault> {
-        if function.bundles.is_empty() {
+        if !function.groups.is_empty() {
+            self.run_grouped(target, function, bundler)
+                .map_err(|error| (error.site, error.problem))?;
+        } else if function.bundles.is_empty() {
             self.run(target, function)?;
         } else {
             self.run_bundled(target, function, bundler)?;

@@ -27,7 +27,7 @@ pub(super) struct Demand {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Claim {
+pub(crate) struct Claim {
     /// The cells that it may take; if `is_fixed`, the ones that it must.
     pub allowed: Cells,
     /// The answer. 0 is a slot.

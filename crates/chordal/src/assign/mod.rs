@@ -9,6 +9,7 @@
 //! - [`joins`] settles the head of each block, with [`channels`] where edges cannot take code.
 //! - [`plain`] does the common instruction. Any other has its [`claims`] met by [`greedy`], or else by
 //!   [`search`], and [`repair`] makes the copy.
+//! - [`probe`] shows an instruction's claims to the choice of [`groups`](crate::groups).
 //! - [`ties`] picks the form of a two-address instruction.
 //! - [`tuples`] places a tuple that is built or taken apart.
 
@@ -18,6 +19,7 @@ mod claims;
 mod greedy;
 mod joins;
 mod plain;
+mod probe;
 mod registers;
 mod repair;
 mod search;
@@ -36,6 +38,8 @@ use crate::target::cells::{Bank, Cells};
 use crate::webs::Webs;
 use channels::Channels;
 use chooser::Chooser;
+pub(crate) use claims::Claim;
+pub(crate) use probe::Probe;
 use registers::Registers;
 use wishes::Wishes;
 

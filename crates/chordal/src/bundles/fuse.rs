@@ -25,7 +25,7 @@ pub(super) struct Fuser<'a> {
     pub target: Cow<'a, Target>,
     unions: BTreeMap<(Set, Set), Set>,
     /// For each operand seen so far, the position of the fused operand that stands for it.
-    sources: Vec<usize>,
+    pub sources: Vec<usize>,
     /// The members that have models, in their order.
     pub modelled: Vec<Inst>,
 }

@@ -19,6 +19,7 @@ mod dead;
 mod dissolve;
 mod fuse;
 mod pack;
+mod preview;
 mod slack;
 
 use alloc::vec::Vec;
@@ -36,6 +37,7 @@ pub use contract::{Bundle, Bundles, Issue, IssueSlots, Packet};
 pub(crate) use count::count;
 use dissolve::{dissolve, is_blamed};
 use fuse::{Clash, Fuser};
+pub(crate) use preview::Preview;
 pub(crate) use slack::Slack;
 
 /// As this instruction starts, a resource may not hold what it did before code was moved or deleted.
