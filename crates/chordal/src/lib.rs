@@ -50,6 +50,8 @@ mod homes;
 mod ids;
 mod links;
 mod locations;
+pub mod module;
+pub mod plan;
 mod recipes;
 mod resolve;
 mod roots;

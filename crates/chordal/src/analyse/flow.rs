@@ -68,7 +68,7 @@ pub(crate) struct Flow {
 }
 
 impl Flow {
-    pub(super) fn compute(&mut self, target: &Target, function: &Function) {
+    pub fn compute(&mut self, target: &Target, function: &Function) {
         self.blocks.reset(function.blocks().len(), BlockInfo::default());
         self.edges.reset(function.all_edges().len(), EdgeInfo::default());
         self.search.run(function);

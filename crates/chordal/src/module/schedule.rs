@@ -1,0 +1,78 @@
+//! The order in which to allocate a module's procedures, and what their saves are worth to callers.
+//!
+//! A caller can use what its callee leaves alone only if the callee comes first (Chow 1988). Round a
+//! cycle some call has to assume the convention instead. That is made a call to a procedure that must
+//! keep the convention anyway, wherever the cycle has one.
+
+use alloc::vec;
+use alloc::vec::Vec;
+
+use super::graph::Graph;
+use super::summary::{Procedure, direct_calls, entries};
+use crate::links::Linkage;
+
+/// What it costs a caller to save and restore one more register for its own caller. Often it does already.
+const SAVE: f32 = 1.0;
+/// What it costs, at each call, that one register fewer keeps a value across it.
+const EVICTION: f32 = 0.6;
+
+/// When each procedure is allocated, and on what terms.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Schedule {
+    /// All procedures, callees first as far as recursion allows.
+    pub order: Vec<u32>,
+    /// The position of each in `order`.
+    pub ranks: Vec<u32>,
+    /// The [price](crate::Waiver::price) of each one's callee-saved registers, if it may waive any: it
+    /// is internal, comes before all its callers, and is not reached by a tail call.
+    pub prices: Vec<Option<f32>>,
+}
+
+impl Schedule {
+    /// Panics if a call names a procedure that is not there.
+    pub fn new(procedures: &[Procedure]) -> Self {
+        let order = order(procedures);
+        let mut ranks = vec![0; order.len()];
+        (0..).zip(&order).for_each(|(rank, &index)| ranks[index as usize] = rank);
+        let prices = prices(procedures, &ranks);
+        Self { order, ranks, prices }
+    }
+}
+
+fn order(procedures: &[Procedure]) -> Vec<u32> {
+    // Nothing is gained from knowing a procedure that only ever ends its callers, as one that throws does.
+    let mut returns = vec![false; procedures.len()];
+    direct_calls(procedures).for_each(|(_, to, call)| returns[to as usize] |= !call.is_doomed);
+    let linkage = |index: u32| procedures[index as usize].linkage;
+    let calls = || {
+        let all = direct_calls(procedures).map(|(from, to, _)| (from, to, ()));
+        all.filter(|&(_, to, ())| returns[to as usize] && linkage(to) != Linkage::Replaceable)
+    };
+    let numbers = Graph::new(procedures.len(), calls()).components().numbers;
+    let kept = calls().filter(|&(from, to, ())| {
+        numbers[from as usize] != numbers[to as usize] || linkage(to) == Linkage::Internal
+    });
+    Graph::new(procedures.len(), kept).components().order
+}
+
+fn prices(procedures: &[Procedure], ranks: &[u32]) -> Vec<Option<f32>> {
+    let entries = entries(procedures);
+    // For each candidate, what its callers would pay in all, and for how many calls.
+    let mut totals: Vec<_> = procedures
+        .iter()
+        .map(|it| (it.linkage == Linkage::Internal).then_some((0.0, 0.0)))
+        .collect();
+    for (from, to, call) in direct_calls(procedures) {
+        let total = &mut totals[to as usize];
+        if call.is_tail || ranks[from as usize] <= ranks[to as usize] {
+            *total = None;
+        } else if let Some((cost, calls)) = total {
+            // A caller that a profile never saw still has its say.
+            let (runs, count) = (f64::from(entries[from as usize]) + 1e-3, call.count);
+            *cost += runs * f64::from(SAVE * count.min(1.0) + EVICTION * count);
+            *calls += runs * f64::from(count);
+        }
+    }
+    let price = |(cost, calls): (f64, f64)| (calls > 0.0).then(|| (cost / calls) as f32);
+    totals.into_iter().map(|total| total.and_then(price)).collect()
+}
