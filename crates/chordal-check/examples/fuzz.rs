@@ -46,7 +46,7 @@ fn main() -> io::Result<ExitCode> {
     for seed in (first..=u64::MAX).take(count) {
         let mut size = 0;
         let outcome = guarded(|| {
-            let (target, function) = generate::case(seed);
+            let (target, function) = case(seed);
             size = function.all_insts().len() + function.all_operands().len();
             failure(&mut allocator, seed, &target, &function)
         });
@@ -67,12 +67,17 @@ fn main() -> io::Result<ExitCode> {
     }
     let Some(&(_, seed)) = kinds.values().flatten().min() else { return Ok(ExitCode::SUCCESS) };
     let alone = guarded(|| {
-        let (target, function) = generate::case(seed);
+        let (target, function) = case(seed);
         failure(&mut Allocator::default(), seed, &target, &function)
     });
     panic::set_hook(usual_hook);
     out.write_all(report(seed, alone).as_bytes())?;
     Ok(ExitCode::FAILURE)
+}
+
+/// Every third function has bundles.
+fn case(seed: u64) -> (Target, Function) {
+    if seed.is_multiple_of(3) { generate::bundled_case(seed) } else { generate::case(seed) }
 }
 
 fn guarded(run: impl FnOnce() -> Option<Failure>) -> Option<Failure> {
@@ -101,7 +106,7 @@ fn failure(
 }
 
 fn report(seed: u64, failure: Option<Failure>) -> String {
-    let (target, function) = generate::case(seed);
+    let (target, function) = case(seed);
     let mut notes = match &failure {
         Some(failure) => format!("{}\n", failure.message),
         None => format!("seed {seed} fails only with an allocator that has been used"),

@@ -7,7 +7,8 @@
 use alloc::vec::Vec;
 
 use chordal::{
-    Action, Block, Edge, EdgeKind, Form, Id, Inst, Kind, Location, Place, Point, Reg, Site, Value,
+    Action, Block, Edge, EdgeKind, Form, Id, Inst, Kind, Location, Packet, Place, Point, Reg, Site,
+    Value,
 };
 
 use crate::fixpoint;
@@ -32,6 +33,8 @@ pub(crate) fn check(subject: &Subject) -> Verdict {
         heed_live_ins: !allocation.live_ins.is_empty(),
         stores: returns_twice.then(Stores::default),
         owners: None,
+        old: None,
+        starts: allocation.packets.iter().filter(|it| !it.edits.is_empty()).collect(),
     };
     let blame = |fault| move |finding| Finding { fault, ..finding };
 
@@ -74,6 +77,10 @@ struct Run<'a> {
     stores: Option<Stores>,
     /// The slots that survive a call that returns twice, once they are known.
     owners: Option<Owners>,
+    /// Within a bundle, the state before it, which all its members read.
+    old: Option<State>,
+    /// The packets that start with an edit, in order.
+    starts: Vec<&'a Packet>,
 }
 
 impl Run<'_> {
@@ -91,15 +98,28 @@ impl Run<'_> {
     fn block(&mut self, block: Block, state: &mut State) -> Verdict {
         let function = self.subject.function;
         self.enter(Point::Before(head(function, block)), state);
+        self.old = None;
         let mut open: Vec<Location> = Vec::new();
         for inst in function.insts(block) {
-            self.edits(Point::Before(inst), state);
+            let bundle = self.subject.issued.around(inst);
+            if inst == bundle.first {
+                self.edits(Point::Before(inst), state);
+            }
+            if inst < bundle.last {
+                self.old.get_or_insert_with(|| state.clone());
+            }
             open.retain(|location| location.last >= inst);
             open.extend(&self.locations[equal_range(&self.locations, inst, |l| l.first)]);
-            open.iter().try_for_each(|location| self.location(location, inst, state))?;
+            open.iter().try_for_each(|location| self.location(location, inst, self.seen(state)))?;
             self.inst(inst, state)?;
+            self.old.take_if(|_| inst == bundle.last);
         }
         Ok(())
+    }
+
+    /// The state that a read sees.
+    fn seen<'s>(&'s self, state: &'s State) -> &'s State {
+        self.old.as_ref().unwrap_or(state)
     }
 
     fn edge(&mut self, from: Block, edge: Edge, leaving: &State) -> State {
@@ -157,6 +177,11 @@ impl Run<'_> {
         state.destroy(registers.covered(self.subject.pinned(point)));
         for index in equal_range(&allocation.edits, point, |edit| edit.at) {
             let action = allocation.edits[index].action;
+            let next = self.starts.get(self.starts.partition_point(|it| it.edits.end <= index));
+            let packet = next.copied().filter(|packet| packet.edits.start <= index);
+            if packet.is_some() {
+                self.old.get_or_insert_with(|| state.clone());
+            }
             let (to, contents) = match Effect::of(action) {
                 Effect::Frame if action == Action::OpenFrame => continue,
                 Effect::Frame => {
@@ -167,15 +192,18 @@ impl Run<'_> {
                     continue;
                 }
                 Effect::Copy { class, from, to } => {
-                    (to, state.read(from.into(), target.class(class).size))
+                    (to, self.seen(state).read(from.into(), target.class(class).size))
                 }
                 Effect::Remat { inst, to, inputs } => {
-                    let result = self.rerun(point, inst, inputs, state);
+                    let result = self.rerun(point, inst, inputs, self.seen(state));
                     state.destroy(registers.covered(function.instruction(inst).clobbers));
                     (Place::Reg(to), result)
                 }
             };
             self.write(Writer::Edit(index), to, &contents, state);
+            self.old.take_if(|_| {
+                packet.is_some_and(|it| it.insts.is_none() && it.edits.end == index + 1)
+            });
         }
     }
 
@@ -241,14 +269,17 @@ impl Run<'_> {
         }
 
         for (position, (operand, &place)) in operands.iter().zip(places).enumerate() {
-            if !operand.role.is_def() && !state.holds(place, values.source(operand.value)) {
+            if !operand.role.is_def()
+                && !self.seen(state).holds(place, values.source(operand.value))
+                && self.subject.new_result(inst, operand).is_none()
+            {
                 let site = Site::Operand(inst, position);
                 return Err(Fault::WrongValue.at(site).of(operand.value).in_place(place));
             }
         }
         if instruction.kind == Kind::Copy {
             let [to, from] = [0, 1].map(|position| self.subject.size(operands[position].value));
-            let contents = state.read(places[1].into(), to.min(from));
+            let contents = self.seen(state).read(places[1].into(), to.min(from));
             state.write(registers, places[0], &contents);
             return Ok(());
         }
@@ -257,9 +288,15 @@ impl Run<'_> {
             let passed = self.subject.arguments(inst);
             state.retain_slots(|slot, name| owners.owns(name, slot) || passed.contains(&name));
         }
-        for position in (0..operands.len()).filter(|&position| operands[position].role.is_def()) {
-            let writer = Writer::Operand(inst, position);
-            self.write(writer, places[position], &[result(position)], state);
+        // The clobbers of one member spare what an earlier one is fixed to write.
+        for member in (self.subject.issued.around(inst).first.0..=inst.0).map(Inst) {
+            let operands = function.operands(member).iter().zip(self.subject.places(member));
+            for (position, (operand, &place)) in operands.enumerate() {
+                if operand.role.is_def() && place != Place::None {
+                    let result = Content::whole(values.source(operand.value));
+                    self.write(Writer::Operand(member, position), place, &[result], state);
+                }
+            }
         }
         Ok(())
     }

@@ -20,6 +20,7 @@ mod input;
 mod liveness;
 mod operands;
 mod output;
+mod packets;
 mod registers;
 mod saves;
 mod state;
@@ -64,10 +65,12 @@ fn prove(target: &Target, function: &Function, allocation: &Allocation) -> Verdi
     let graph = Graph::new(function);
     let values = Values::new(target, function, &graph)?;
     output::check(target, function, allocation, &graph, &values)?;
+    let issued = packets::shapes(function, allocation, &graph)?;
 
-    let subject = Subject::new(target, function, allocation, graph, values);
+    let subject = Subject::new(target, function, allocation, graph, values, issued);
     operands::check(&subject)?;
     edits::check(&subject)?;
+    packets::check(&subject)?;
     saves::check(&subject)?;
     flow::check(&subject)
 }

@@ -124,18 +124,15 @@ impl Emitted<'_> {
         matches!(pair, (Constraint::Foldable(_), Place::Slot(_)))
     }
 
-    /// Whether this is a definition whose register the allocator chose, and not the host.
     fn is_free_def(&self, at: usize) -> bool {
-        let constraint = match self.operands[at].constraint {
-            Constraint::Tied(to) => self.operands[usize::from(to)].constraint,
-            own => own,
-        };
-        self.operands[at].role.is_def() && !matches!(constraint, Constraint::Fixed(_))
+        self.subject.is_free_def(self.inst, self.operands, at)
     }
 
     fn clobbers(&self, at: usize) -> Result<(), Fault> {
         let clobbers = self.subject.function.instruction(self.inst).clobbers;
-        let must_survive = self.operands[at].role == Role::LateUse || self.is_free_def(at);
+        let is_old = || self.subject.new_result(self.inst, &self.operands[at]).is_none();
+        let must_survive =
+            self.operands[at].role == Role::LateUse && is_old() || self.is_free_def(at);
         let is_lost = must_survive && self.subject.registers.covers(clobbers, self.places[at]);
         require(!is_lost, Fault::Clobbered)
     }
@@ -150,10 +147,7 @@ impl Emitted<'_> {
         let is_clear = |point| !registers.covers(self.subject.pinned(point), self.places[at]);
         let is_early = self.operands[at].role == Role::EarlyDef;
         require(!is_early || is_clear(Point::Before(self.inst)), Fault::Pinned)?;
-        let holds = match self.subject.exits(self.inst) {
-            Some(edges) => edges.map(Point::Edge).all(is_clear),
-            None => is_clear(Point::Before(Inst::new(self.inst.index() + 1))),
-        };
+        let holds = self.subject.after(self.inst).all(is_clear);
         require(holds || !graph.is_reachable(graph.block_of(self.inst)), Fault::Pinned)
     }
 

@@ -4,7 +4,8 @@ use alloc::vec::Vec;
 use core::ops::Range;
 
 use chordal::{
-    Allocation, Class, Edge, Function, Id, Ids, Inst, Place, Point, Reg, Set, Slot, Target, Value,
+    Allocation, Bundles, Class, Constraint, Edge, Form, Function, Id, Ids, Inst, Operand, Place,
+    Point, Reg, Set, Slot, Target, Value,
 };
 
 use crate::graph::{Graph, head};
@@ -19,6 +20,8 @@ pub(crate) struct Subject<'a> {
     pub graph: Graph,
     pub values: Values,
     pub registers: Registers,
+    /// The instructions that issue together in the allocated code.
+    pub issued: Bundles,
 }
 
 /// How much of a slot is accessed.
@@ -35,9 +38,10 @@ impl<'a> Subject<'a> {
         allocation: &'a Allocation,
         graph: Graph,
         values: Values,
+        issued: Bundles,
     ) -> Self {
         let registers = Registers::new(target, function, allocation);
-        Self { target, function, allocation, graph, values, registers }
+        Self { target, function, allocation, graph, values, registers, issued }
     }
 
     pub fn places(&self, inst: Inst) -> &'a [Place] {
@@ -61,6 +65,36 @@ impl<'a> Subject<'a> {
     pub fn exits(&self, inst: Inst) -> Option<Ids<Edge>> {
         let block = self.graph.block_of(inst);
         (self.function.insts(block).next_back() == Some(inst)).then(|| self.function.edges(block))
+    }
+
+    /// The points that come right after the bundle of `inst`.
+    pub fn after(&self, inst: Inst) -> impl Iterator<Item = Point> {
+        let last = self.issued.around(inst).last;
+        let next = self.exits(last).is_none().then_some(Point::Before(Inst(last.0 + 1)));
+        self.exits(last).into_iter().flatten().map(Point::Edge).chain(next)
+    }
+
+    /// Where an earlier member of the bundle of `inst` writes the value that `operand` reads, if one does.
+    pub fn new_result(&self, inst: Inst, operand: &Operand) -> Option<Place> {
+        let earlier = (self.issued.around(inst).first.0..inst.0).map(Inst);
+        let present = earlier.filter(|it| self.allocation.forms[it.index()] != Form::Deleted);
+        let mut all = present.flat_map(|it| self.function.operands(it).iter().zip(self.places(it)));
+        all.find(|(def, _)| def.role.is_def() && def.value == operand.value).map(|found| *found.1)
+    }
+
+    /// Whether the operand at a position is a definition whose register the allocator chose, and not
+    /// the host. A later member of the bundle may fix it, by reading it from there.
+    pub fn is_free_def(&self, inst: Inst, operands: &[Operand], at: usize) -> bool {
+        let constraint = match operands[at].constraint {
+            Constraint::Tied(to) => operands[usize::from(to)].constraint,
+            own => own,
+        };
+        let is_fixed = |constraint| matches!(constraint, Constraint::Fixed(_));
+        let later = (inst.0 + 1..=self.issued.around(inst).last.0).map(Inst);
+        let mut readers = later.flat_map(|it| self.function.operands(it));
+        operands[at].role.is_def()
+            && !is_fixed(constraint)
+            && !readers.any(|it| it.value == operands[at].value && is_fixed(it.constraint))
     }
 
     /// The names that the edges out of `inst` pass on.

@@ -89,6 +89,16 @@ pub enum Fault {
     NotPromised,
     #[error("the callee waives a register that this call cannot do without")]
     CannotBear,
+    #[error("code is inserted between the members of a bundle")]
+    InsideBundle,
+    #[error("the target does not let the bundle change like this")]
+    NoConsent,
+    #[error("this code must issue by itself")]
+    CannotJoin,
+    #[error("another member of the bundle writes the place while it is needed")]
+    BundleOverlap,
+    #[error("a new result must be read from the register that it is written to")]
+    NewResult,
 }
 
 /// A broken rule, and where it is broken.

@@ -24,7 +24,7 @@ fn in_the_header() {
         ("version «2»\n§ anything", "version 2, and this chordal reads version 1; a newer"),
         ("version «1.0»", "expected a version"),
         ("version 1\n«function» f", "expected a target"),
-        ("version 1\ntarget «x86»", "not a built-in target (x86-64, aarch64, riscv64)"),
+        ("version 1\ntarget «x86»", "not a built-in target (x86-64, aarch64, riscv64, vliw4)"),
         ("version 1\ntarget x86-64\n«reg» r0", "expected `function` or `set`"),
         ("version 1\ntarget x86-64\nset «call» = rax", "there is already a set `call`"),
         ("version 1\ntarget x86-64\nset s = «r0»", "the target has no register `r0`"),
@@ -85,7 +85,7 @@ fn in_a_function() {
         ("jmp -> entry\n«ret»", "a block's edges come last"),
         ("ret «%x@rax»", "belong in a result"),
         ("«+ rax:gpr64 = move rcx»", "belong in a result"),
-        (".«wotch» %x", "expected watch, slot, frame_saves, waived, clobbers, live or location"),
+        (".«wotch» %x", "expected watch, answers, slot, frame_saves, waived, clobbers, live or location"),
     ] {
         assert_input_error(&format!("version 1\ntarget x86-64\nfunction f\n{lines}\nend"), message);
     }

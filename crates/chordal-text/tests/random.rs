@@ -11,6 +11,7 @@ fn assert_same(original: &Function, read: &Function, renumber: impl Fn(Value) ->
     (expected.reserved, expected.callee_saved) = (original.reserved, original.callee_saved);
     expected.saves = original.saves;
     expected.links = original.links.clone();
+    expected.bundles = original.bundles.clone();
     expected.watched = all(&original.watched);
     read.values().for_each(|value| _ = expected.add_value(read.class(value)));
     for block in original.blocks() {
@@ -34,7 +35,10 @@ fn functions_and_their_allocations_come_back_the_same() {
     allocator.options.live_ins = true;
     for seed in 0..1000 {
         println!("seed {seed}");
-        let (target, function) = chordal_check::generate::case(seed);
+        let (target, function) = match seed % 4 {
+            0 => chordal_check::generate::bundled_case(seed),
+            _ => chordal_check::generate::case(seed),
+        };
         let text = write_module(&target, std::slice::from_ref(&function));
         let module = read_module(&text).unwrap();
         let parsed = &module.functions[0];

@@ -8,6 +8,7 @@
 //! Each seed turns on only some features, and most functions are small, so that a failure has few
 //! suspects.
 
+mod bundles;
 mod function;
 mod instruction;
 mod machine;
@@ -25,6 +26,13 @@ pub fn case(seed: u64) -> (Target, Function) {
     let mut function = function::build(&machine, &odds, &mut dice);
     function.name = alloc::format!("seed{seed}");
     (machine.target, function)
+}
+
+/// The case of a seed, on a machine with issue slots and with random bundles.
+pub fn bundled_case(seed: u64) -> (Target, Function) {
+    let (mut target, mut function) = case(seed);
+    bundles::lay(&mut target, &mut function, &mut Dice(Rng::with_seed(!seed)));
+    (target, function)
 }
 
 struct Dice(Rng);

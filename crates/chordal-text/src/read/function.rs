@@ -31,6 +31,7 @@ enum Step<'a> {
 }
 
 struct Reader<'s, 'a> {
+    target: &'s Target,
     scope: &'s Scope,
     parsed: ParsedFunction<'a>,
     values: HashMap<Cow<'a, str>, Value>,
@@ -38,6 +39,8 @@ struct Reader<'s, 'a> {
     blocks: HashMap<Cow<'a, str>, Block>,
     steps: Vec<Step<'a>>,
     operands: Vec<Operand>,
+    /// The position of the first instruction after the last `{`.
+    opened: usize,
 }
 
 /// Reads from `function` to `end`.
@@ -62,7 +65,8 @@ pub fn read<'a>(
         parsed.function.links.waiver = Some(Waiver { regs: scope.set(regs)?, price: *price });
     }
     let (values, classes, blocks, steps, operands) = Default::default();
-    let mut reader = Reader { scope, parsed, values, classes, blocks, steps, operands };
+    let mut reader =
+        Reader { target, opened: 0, scope, parsed, values, classes, blocks, steps, operands };
     line::body(cursor, &header, |item, span| reader.take(item, span))?;
     if target.classes().is_empty() && !reader.values.is_empty() {
         return Err(header.name.error("the function has values, but the target has no classes"));
@@ -96,6 +100,14 @@ impl<'a> Reader<'_, 'a> {
                 let args = self.values(&edge.args)?;
                 self.steps.push(Step::Edge(Box::new((edge.block, successor, args))));
                 self.parsed.source.edges.push(span);
+            }
+            Item::Answers(more) => {
+                self.parsed.function.bundles.answers.get_or_insert_default().extend(more)
+            }
+            Item::Open => self.opened = self.parsed.source.insts.len(),
+            Item::Close => {
+                let members = self.opened..self.parsed.source.insts.len();
+                self.parsed.function.bundles.list.extend(super::bundles::bundle(members));
             }
             Item::Note(_) => return Err(only_in_results(&span)),
         }
@@ -143,6 +155,11 @@ impl<'a> Reader<'_, 'a> {
         if let Some(callee) = &inst.callee {
             let (inst, name) = (Inst::new(self.parsed.source.insts.len()), callee.text.to_string());
             self.parsed.function.links.callees.push(Callee { inst, name });
+        }
+        let slots = inst.slots.unwrap_or_else(|| self.target.issue_slots(&inst.mnemonic.text));
+        if slots != 0 {
+            self.parsed.function.bundles.slots.resize(self.parsed.source.insts.len(), 0);
+            self.parsed.function.bundles.slots.push(slots);
         }
         self.parsed.source.insts.push((span, self.operands.len()));
         for operand in &inst.operands {

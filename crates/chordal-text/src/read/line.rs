@@ -1,7 +1,8 @@
 //! The grammar of a function, which an input and a result share. Nothing is looked up here.
 
-use chordal::{Action, Form, Kind, Linkage, Role, Saves, Slot, SlotShape};
+use chordal::{Action, Form, IssueSlots, Kind, Linkage, Role, Saves, Slot, SlotShape};
 
+use super::bundles::{self, Braces};
 use super::cursor::{Cursor, Name};
 use crate::source::{Error, Result, Span};
 use crate::syntax::{FORMS, FRAME_ACTIONS, KINDS, LINKAGES, SAVES};
@@ -26,6 +27,10 @@ pub enum Item<'i, 'a> {
     Inst(&'i Inst<'a>),
     Edge(Edge<'a>),
     Note(Note<'a>),
+    Answers(Vec<bool>),
+    // The braces of a bundle.
+    Open,
+    Close,
 }
 
 /// A line that only a result has.
@@ -88,6 +93,7 @@ pub struct Inst<'a> {
     pub commutes: Option<Reference<'a>>,
     pub untied: Option<u8>,
     pub needs_frame: bool,
+    pub slots: Option<IssueSlots>,
     pub form: Form,
 }
 
@@ -147,6 +153,19 @@ pub fn body<'a>(
     header: &Header<'a>,
     mut take: impl FnMut(Item<'_, 'a>, Span) -> Result<()>,
 ) -> Result<Span> {
+    let mut braces = Braces::default();
+    let end = lines(cursor, header, |item, span| {
+        braces.follow(&item, &span)?;
+        take(item, span)
+    })?;
+    braces.require_closed().map(|()| end)
+}
+
+fn lines<'a>(
+    cursor: &mut Cursor<'a>,
+    header: &Header<'a>,
+    mut take: impl FnMut(Item<'_, 'a>, Span) -> Result<()>,
+) -> Result<Span> {
     let mut operands = Vec::new();
     loop {
         let start = cursor.position();
@@ -163,6 +182,13 @@ pub fn body<'a>(
             take(Item::Note(edit(cursor)?), cursor.since(start))?;
         } else if cursor.eat("->") {
             edges(cursor, &mut take)?;
+        } else if cursor.eat("{") {
+            take(Item::Open, cursor.since(start))?;
+        } else if cursor.eat("}") {
+            take(Item::Close, cursor.since(start))?;
+            if cursor.eat("->") {
+                edges(cursor, &mut take)?;
+            }
         } else {
             let inst = inst(cursor, operands)?;
             take(Item::Inst(&inst), cursor.since(start))?;
@@ -268,6 +294,7 @@ fn inst<'a>(cursor: &mut Cursor<'a>, mut operands: Vec<Operand<'a>>) -> Result<I
         commutes: None,
         untied: None,
         needs_frame: false,
+        slots: None,
         form,
     };
     cursor.attributes(|cursor, key| inst_attribute(cursor, key, &mut inst))?;
@@ -283,6 +310,7 @@ fn inst_attribute<'a>(cursor: &mut Cursor<'a>, key: &Name<'a>, inst: &mut Inst<'
         "commutes" => inst.commutes = Some(reference(cursor)?),
         "untied" => inst.untied = Some(cursor.cost()?),
         "needs_frame" => inst.needs_frame = true,
+        "slots" => inst.slots = Some(bundles::slots(cursor)?),
         "form" if inst.form == Form::Deleted => {
             return Err(key.error("a deleted instruction has no other form"));
         }
@@ -291,7 +319,7 @@ fn inst_attribute<'a>(cursor: &mut Cursor<'a>, key: &Name<'a>, inst: &mut Inst<'
             inst.form = form.ok_or_else(|| cursor.expected("`commuted` or `untied`"))?;
         }
         other => {
-            let known = "callee, clobbers, pinned, remat, commutes, untied, needs_frame, form, or a kind such as call";
+            let known = "callee, clobbers, pinned, remat, commutes, untied, needs_frame, slots, form, or a kind such as call";
             let kind =
                 KINDS.iter().find(|kind| kind.0 == other).ok_or_else(|| key.unknown(known))?;
             if inst.kind.replace(kind.1).is_some() {
@@ -415,6 +443,8 @@ fn directive<'i, 'a>(cursor: &mut Cursor<'a>) -> Result<Item<'i, 'a>> {
             values.push(mention(cursor)?);
         }
         Ok(Item::Watch(values))
+    } else if cursor.eat_keyword("answers") {
+        bundles::answers(cursor).map(Item::Answers)
     } else if cursor.eat_keyword("frame_saves") {
         Ok(Item::Note(Note::FrameSaves(cursor.names()?)))
     } else if cursor.eat_keyword("waived") {
@@ -442,6 +472,7 @@ fn directive<'i, 'a>(cursor: &mut Cursor<'a>) -> Result<Item<'i, 'a>> {
         })?;
         Ok(Item::Note(Note::Slot(slot, SlotShape { size, align: align.unwrap_or(size) })))
     } else {
-        Err(cursor.expected("watch, slot, frame_saves, waived, clobbers, live or location"))
+        Err(cursor
+            .expected("watch, answers, slot, frame_saves, waived, clobbers, live or location"))
     }
 }

@@ -4,6 +4,7 @@
 //! Only spelling and names are checked here. A function that is malformed in any other way is read
 //! as it stands, so that the allocator or the checker can say what is wrong with it.
 
+mod bundles;
 mod cursor;
 mod function;
 mod line;
@@ -47,7 +48,10 @@ pub fn read_result(text: &str, input: &Module<'_>) -> Result<Vec<ParsedResult>> 
 
 /// A result may be an annotated copy of its input, whose target is the one that counts.
 fn skip_target(cursor: &mut Cursor<'_>) {
-    while ["target", "costs", "reg", "class", "set"].iter().any(|word| cursor.eat_keyword(word)) {
+    while ["target", "costs", "reg", "class", "issue", "set"]
+        .iter()
+        .any(|word| cursor.eat_keyword(word))
+    {
         cursor.next_line();
     }
 }

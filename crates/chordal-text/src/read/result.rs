@@ -3,7 +3,7 @@
 //! The result must have its input's blocks, instructions, operands and edges, in order and under
 //! the same names. It may repeat their classes, constraints and attributes, but the input's count.
 
-use chordal::{Action, Block, Edge, Edit, Id, Inst, LiveIn, Location, Place, Point, Value};
+use chordal::{Action, Block, Edge, Edit, Id, Inst, LiveIn, Location, Packet, Place, Point, Value};
 use foldhash::HashMap;
 
 use super::cursor::{Cursor, Name};
@@ -30,6 +30,8 @@ struct Reader<'s> {
     /// Its source map grows with each item, and so tells how far the reading is.
     result: ParsedResult,
     edits: Vec<(Edit, Span)>,
+    /// How many edits and instructions came before the last `{`.
+    opened: (usize, usize),
 }
 
 /// Reads from `function` to `end`.
@@ -51,6 +53,7 @@ pub fn read(
         defining_insts: defining_insts(function),
         result: ParsedResult::default(),
         edits: Vec::new(),
+        opened: (0, 0),
     };
     reader.result.source.function = header.name.span.clone();
     let end = line::body(cursor, &header, |item, span| reader.take(item, span))?;
@@ -59,6 +62,7 @@ pub fn read(
     }
 
     let Reader { mut result, mut edits, .. } = reader;
+    super::bundles::sort_packets(&mut result.allocation.packets, &edits);
     edits.sort_by_key(|(edit, _)| edit.at);
     (result.allocation.edits, result.source.edits) = edits.into_iter().unzip();
     result.allocation.live_ins.sort_by_key(|live_in| live_in.at);
@@ -100,6 +104,7 @@ impl Reader<'_> {
             item,
             Item::Block { .. }
                 | Item::Watch(_)
+                | Item::Answers(_)
                 | Item::Note(
                     Note::Slot(..) | Note::FrameSaves(_) | Note::Waived(_) | Note::Clobbers(_)
                 )
@@ -109,7 +114,13 @@ impl Reader<'_> {
         }
         let ParsedFunction { function, names, .. } = self.input;
         match (item, self.next()) {
-            (Item::Watch(_), _) => {}
+            (Item::Watch(_) | Item::Answers(_), _) => {}
+            (Item::Open, _) => self.opened = (self.edits.len(), self.result.source.insts.len()),
+            (Item::Close, _) => {
+                let edits = self.opened.0..self.edits.len();
+                let insts = super::bundles::bundle(self.opened.1..self.result.source.insts.len());
+                self.result.allocation.packets.push(Packet { edits, insts });
+            }
             (Item::Note(note), _) => self.note(note, span)?,
             (Item::Block { label, params, .. }, Next::Block(block)) => {
                 same_name(&label, "block ", &names.blocks[block.index()])?;

@@ -2,7 +2,9 @@
 
 use std::marker::PhantomData;
 
-use chordal::{Class, Costs, Id, Part, Reg, RegClass, RegSet, Register, Set, Target, TargetError};
+use chordal::{
+    Class, Costs, Id, Issue, Part, Reg, RegClass, RegSet, Register, Set, Target, TargetError,
+};
 use foldhash::HashMap;
 
 use super::cursor::{Cursor, Name};
@@ -94,6 +96,7 @@ type Parts<'a> = Vec<(Name<'a>, u32)>;
 #[derive(Default)]
 struct Description<'a> {
     costs: Costs,
+    issue_table: Vec<Issue>,
     rest: u8,
     registers: Vec<(Name<'a>, Register, Parts<'a>)>,
     classes: Vec<(Name<'a>, RegClass, Vec<Name<'a>>)>,
@@ -110,6 +113,8 @@ fn read_description(cursor: &mut Cursor<'_>, name: &Name<'_>) -> Result<(Target,
             description.read_registers(cursor)?;
         } else if cursor.eat_keyword("class") {
             description.read_class(cursor)?;
+        } else if cursor.eat_keyword("issue") {
+            super::bundles::rows(cursor, &mut description.issue_table)?;
         } else {
             return description.finish(name);
         }
@@ -203,6 +208,7 @@ impl<'a> Description<'a> {
         let mut target = Target::new(name.text.to_string(), registers, classes, self.costs)
             .map_err(|e| Error::new(self.culprit(&e).unwrap_or(&name.span), e.to_string()))?;
         target.set_rest(self.rest);
+        target.set_issue_table(self.issue_table);
         scope.sets = Scope::new(&[], &[], target.sets()).sets;
         Ok((target, scope))
     }

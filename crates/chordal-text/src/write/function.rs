@@ -48,13 +48,27 @@ pub fn write(out: &mut String, code: &Code<'_>) {
         let mut list = List::new(out, ["\n    .watch ", ""]);
         values.iter().for_each(|&value| input.mention(list.item(), value, false));
     }
+    if let Some(answers) = &function.bundles.answers {
+        super::bundles::answers(out, answers);
+    }
+    let mut bundles = function.bundles.list.iter().peekable();
     for block in function.blocks() {
         out.push('\n');
         code.label(out, block, |out, value| input.mention(out, value, true));
         if let Some(frequency) = function.frequency(block) {
             put!(out, " {{freq {}}}", number(frequency));
         }
-        function.insts(block).for_each(|inst| input.inst(out, inst));
+        for inst in function.insts(block) {
+            let bundle = bundles.peek().filter(|bundle| bundle.first <= inst);
+            if bundle.is_some_and(|bundle| bundle.first == inst) {
+                out.push_str("\n    {");
+            }
+            out.push_str(if bundle.is_some() { "\n        " } else { "\n    " });
+            input.inst(out, inst);
+            if bundles.next_if(|bundle| bundle.last <= inst).is_some() {
+                out.push_str("\n    }");
+            }
+        }
         let brief = |edge| function.successor(edge).kind == EdgeKind::Splittable;
         code.edges(out, block, brief, |out, edge| input.edge(out, edge));
     }
@@ -91,7 +105,6 @@ impl Input<'_> {
 
     fn inst(&self, out: &mut String, inst: Inst) {
         let operands = self.code.function.operands(inst);
-        out.push_str("\n    ");
         self.code.inst(out, inst, |out, position, before_equals| {
             self.operand(out, operands, position, before_equals);
         });
@@ -118,6 +131,12 @@ impl Input<'_> {
         }
         if needs_frame {
             attributes.item().push_str("needs_frame");
+        }
+        let slots = self.code.function.bundles.slots_of(inst);
+        if slots != self.code.writer.target.issue_slots(self.code.mnemonic(inst)) {
+            let out = attributes.item();
+            out.push_str("slots");
+            super::bundles::slots(out, slots);
         }
         attributes.close();
     }

@@ -1,6 +1,7 @@
 //! Writing. Defaults are left out, and a malformed function is written as it stands, so that a dump
 //! can show what a host did wrong.
 
+mod bundles;
 mod code;
 mod destruction;
 mod function;

@@ -1,7 +1,9 @@
 //! A function as allocated code: places where the input has constraints, and the edits between the
 //! instructions. Each line starts by ending the one before it.
 
-use chordal::{Action, Allocation, Edit, Form, Id, Inst, LiveIn, Location, Place, Point};
+use chordal::{
+    Action, Allocation, Bundles, Edit, Form, Id, Inst, LiveIn, Location, Packet, Place, Point,
+};
 
 use super::code::Code;
 use super::text::{List, put};
@@ -44,18 +46,28 @@ struct Output<'a> {
     code: &'a Code<'a>,
     allocation: &'a Allocation,
     defining_insts: Vec<Option<Inst>>,
-    edits: ByPoint<Edit>,
+    /// Each with its position, and the packet that it is in.
+    edits: ByPoint<(Edit, usize, Option<&'a Packet>)>,
+    /// The instructions that are in packets.
+    issued: Bundles,
     live_ins: ByPoint<LiveIn>,
     locations: ByPoint<Location>,
 }
 
 pub fn write(out: &mut String, code: &Code<'_>, allocation: &Allocation) {
     let function = code.function;
+    let mut edits: Vec<_> =
+        allocation.edits.iter().zip(0..).map(|(&it, at)| (it, at, None)).collect();
+    for packet in &allocation.packets {
+        edits[packet.edits.clone()].iter_mut().for_each(|edit| edit.2 = Some(packet));
+    }
+    let list = allocation.packets.iter().filter_map(|packet| packet.insts).collect();
     let output = Output {
         code,
         allocation,
         defining_insts: defining_insts(function),
-        edits: ByPoint::new(code, &allocation.edits, |edit| edit.at),
+        edits: ByPoint::new(code, &edits, |edit| edit.0.at),
+        issued: Bundles { list, ..Bundles::default() },
         live_ins: ByPoint::new(code, &allocation.live_ins, |live_in| live_in.at),
         locations: ByPoint::new(code, &allocation.locations, |at| Point::Before(at.first)),
     };
@@ -82,8 +94,8 @@ pub fn write(out: &mut String, code: &Code<'_>, allocation: &Allocation) {
         out.push('\n');
         code.label(out, block, value);
         for inst in function.insts(block) {
-            output.point(out, Point::Before(inst), "");
-            output.inst(out, inst);
+            let is_open = output.point(out, Point::Before(inst), "");
+            output.inst(out, inst, is_open);
         }
         let brief = |edge| {
             let at = Point::Edge(edge);
@@ -106,15 +118,24 @@ impl Output<'_> {
         }
     }
 
-    fn point(&self, out: &mut String, at: Point, indent: &str) {
+    /// Returns whether it has opened the bundle of the instruction that follows.
+    fn point(&self, out: &mut String, at: Point, indent: &str) -> bool {
         let live_ins = self.live_ins.at(at);
         if !live_ins.is_empty() {
             put!(out, "\n{indent}    .live");
             self.code.writer.regs.put_all(out, live_ins.iter().map(|live_in| live_in.reg));
         }
-        for edit in self.edits.at(at) {
-            put!(out, "\n{indent}  + ");
+        let mut is_open = false;
+        for &(edit, position, packet) in self.edits.at(at) {
+            if packet.is_some() && !std::mem::replace(&mut is_open, true) {
+                put!(out, "\n{indent}    {{");
+            }
+            put!(out, "\n{indent}{}  + ", if is_open { "    " } else { "" });
             self.action(out, edit.action);
+            if packet.is_some_and(|it| it.insts.is_none() && it.edits.end == position + 1) {
+                put!(out, "\n{indent}    }}");
+                is_open = false;
+            }
         }
         for &Location { value, place, first, last } in self.locations.at(at) {
             out.push_str("\n    .location ");
@@ -122,6 +143,7 @@ impl Output<'_> {
             self.place(out, "@", place);
             put!(out, " for {}", (first.index()..=last.index()).count());
         }
+        is_open
     }
 
     fn action(&self, out: &mut String, action: Action) {
@@ -166,16 +188,25 @@ impl Output<'_> {
         }
     }
 
-    fn inst(&self, out: &mut String, inst: Inst) {
+    fn inst(&self, out: &mut String, inst: Inst, is_open: bool) {
         let (function, form) = (self.code.function, self.allocation.forms[inst.index()]);
         let places = &self.allocation.places[function.operand_range(inst)];
-        out.push_str(if form == Form::Deleted { "\n  - " } else { "\n    " });
+        let bundle = self.issued.around(inst);
+        if !is_open && inst == bundle.first && inst < bundle.last {
+            out.push_str("\n    {");
+        }
+        let is_bundled = is_open || bundle.first < bundle.last;
+        out.push_str(if is_bundled { "\n    " } else { "\n" });
+        out.push_str(if form == Form::Deleted { "  - " } else { "    " });
         self.code.inst(out, inst, |out, position, _| {
             self.code.value(out, function.operands(inst)[position].value);
             self.place(out, "@", places[position]);
         });
         if let Some((name, _)) = FORMS.iter().find(|entry| entry.1 == form) {
             put!(out, " {{form {name}}}");
+        }
+        if is_bundled && inst == bundle.last {
+            out.push_str("\n    }");
         }
     }
 }

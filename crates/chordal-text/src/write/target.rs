@@ -23,6 +23,7 @@ pub fn write(out: &mut String, writer: &Writer<'_>) {
             }
             write_registers(out, writer);
             write_classes(out, writer);
+            super::bundles::table(out, target.issue_table());
             1
         }
     };
@@ -43,6 +44,7 @@ fn extends(target: &Target, base: &Target) -> bool {
     target.registers() == base.registers()
         && target.classes() == base.classes()
         && target.costs() == base.costs()
+        && target.issue_table() == base.issue_table()
         && target.rest() == base.rest()
         && target.sets().starts_with(base.sets())
 }

@@ -18,8 +18,8 @@ use crate::ids::{Id, Ids, Inst};
 /// register that it is written to. A value that is only read so still takes a register, but is not
 /// live outside the bundle.
 ///
-/// All members pin the same registers, at most one is a call or a return, and none is a copy, an undef
-/// or a call that returns twice.
+/// All members pin the same registers, at most one is a call or a return, and none is a copy, an undef,
+/// a call that returns twice, or has [parts](crate::Constraint::Part) of a tuple.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Bundle {
     /// The first member.
@@ -108,6 +108,8 @@ impl Bundles {
                     "a bundle must lie within one block"
                 } else if !matches!(instruction.kind, Kind::Plain | Kind::Call | Kind::Return) {
                     "a member of a bundle must be a plain instruction, a call that returns once, or a return"
+                } else if super::has_parts(function, inst) {
+                    "a member of a bundle cannot build a tuple or take one apart"
                 } else if calls > 1 {
                     "a bundle has at most one call or return"
                 } else if instruction.pinned != function.instruction(first).pinned {

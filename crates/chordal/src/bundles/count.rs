@@ -3,7 +3,7 @@
 use alloc::vec;
 
 use super::access::present;
-use crate::allocation::{Action, Allocation, Point};
+use crate::allocation::{Action, Allocation, Form, Point};
 use crate::analyse::Facts;
 use crate::function::Kind;
 use crate::ids::{Id, Inst};
@@ -42,6 +42,12 @@ pub(crate) fn count(facts: &Facts, allocation: &Allocation) -> (Count, Count) {
     let mut last = None;
     let everything = super::Bundle { first: Inst(0), last: Inst::new(follows.len() - 1) };
     for inst in present(&allocation.forms, everything).filter(|inst| !follows[inst.index()]) {
+        if super::has_parts(function, inst) {
+            // It takes code only where a part has to be copied out.
+            (allocation.forms[inst.index()] == Form::Untied)
+                .then(|| issue(Point::Before(inst), true));
+            continue;
+        }
         let bundle = function.bundles.around(inst);
         let is_left_over = last.replace(bundle) == Some(bundle);
         issue(Point::Before(inst), is_left_over || function.instruction(inst).kind == Kind::Copy);

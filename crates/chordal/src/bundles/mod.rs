@@ -28,7 +28,7 @@ use crate::Allocator;
 use crate::allocation::{Allocation, Location};
 use crate::analyse::Facts;
 use crate::error::{Error, Fault, Problem, Site};
-use crate::function::Function;
+use crate::function::{Constraint, Function};
 use crate::ids::Inst;
 use crate::target::Target;
 use access::Resource;
@@ -151,6 +151,11 @@ impl Allocator {
     fn clash(&mut self, fuser: &mut Fuser, bundle: Bundle) -> Option<Clash> {
         fuser.alone(bundle).and_then(|alone| self.run(&fuser.target, &alone).or(Err(CROWDED))).err()
     }
+}
+
+/// Whether an instruction builds a tuple or takes one apart.
+fn has_parts(function: &Function, inst: Inst) -> bool {
+    function.operands(inst).iter().any(|operand| matches!(operand.constraint, Constraint::Part(_)))
 }
 
 /// Cuts the instructions out of each location at which its place is blind.

@@ -115,6 +115,7 @@ impl Packer<'_> {
         let places = &self.allocation.places[function.operand_range(inst)];
         let mut operands = function.operands(inst).iter().zip(places);
         self.allocation.forms[inst.index()] == Form::AsWritten
+            && !super::has_parts(function, inst)
             && !operands.any(|(operand, place)| {
                 matches!((operand.constraint, place), (Constraint::Foldable(_), Place::Slot(_)))
             })
