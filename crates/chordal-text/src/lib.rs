@@ -23,6 +23,7 @@
 //! ```
 
 mod builtin;
+mod link;
 mod read;
 mod source;
 mod syntax;
@@ -33,6 +34,7 @@ use std::borrow::Cow;
 use chordal::{Allocation, Function, Target};
 
 pub use builtin::builtin_target;
+pub use link::{read_part, read_summary, write_plan, write_summary};
 pub use read::{read_module, read_result};
 pub use source::{Error, SourceMap, Span};
 pub use write::{Writer, write_module, write_named_module};

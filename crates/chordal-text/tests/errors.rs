@@ -85,7 +85,10 @@ fn in_a_function() {
         ("jmp -> entry\n«ret»", "a block's edges come last"),
         ("ret «%x@rax»", "belong in a result"),
         ("«+ rax:gpr64 = move rcx»", "belong in a result"),
-        (".«wotch» %x", "expected watch, answers, slot, frame_saves, waived, clobbers, live or location"),
+        (
+            ".«wotch» %x",
+            "expected watch, answers, slot, frame_saves, waived, clobbers, live or location",
+        ),
     ] {
         assert_input_error(&format!("version 1\ntarget x86-64\nfunction f\n{lines}\nend"), message);
     }

@@ -5,7 +5,7 @@
 //! as it stands, so that the allocator or the checker can say what is wrong with it.
 
 mod bundles;
-mod cursor;
+pub(crate) mod cursor;
 mod function;
 mod line;
 mod result;

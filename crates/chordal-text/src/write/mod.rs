@@ -7,7 +7,7 @@ mod destruction;
 mod function;
 mod result;
 mod target;
-mod text;
+pub(crate) mod text;
 
 use chordal::{Allocation, Class, Destruction, Function, Reg, Set, Target};
 
