@@ -29,7 +29,10 @@ fn main() -> Result<()> {
     println!("cargo::rustc-env=LLVM_BINDIR={}", llvm_config("--bindir")?);
 
     let mut sources = Vec::new();
-    for entry in fs::read_dir("glue")?.chain(fs::read_dir("glue/targets")?) {
+    for entry in fs::read_dir("glue")?
+        .chain(fs::read_dir("glue/calls")?)
+        .chain(fs::read_dir("glue/targets")?)
+    {
         sources.push(entry?.path());
     }
     sources.retain(|path| path.extension().is_some_and(|extension| extension == "cpp"));

@@ -91,6 +91,8 @@ struct Block {
   float Frequency;
 };
 
+enum class Linkage : uint8_t { Replaceable, Exact, Internal };
+
 struct Input {
   Text Name;
   SetId Reserved;
@@ -106,6 +108,10 @@ struct Input {
   Slice<ValueId> Watched;
   /// One for each instruction if the function is to be dumped, else none.
   Slice<Text> Mnemonics;
+  Linkage Linked;
+  SetId Waivable;
+  /// Negative if there is no waiver.
+  float Price;
 };
 
 struct Place {
@@ -159,6 +165,7 @@ struct Output {
   Slice<Edit> Edits;
   Slice<SlotShape> Slots;
   Slice<RegId> FrameSaves;
+  Slice<RegId> Waived;
   Slice<LiveIn> LiveIns;
   Slice<Location> Locations;
 };

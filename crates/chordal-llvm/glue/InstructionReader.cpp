@@ -44,12 +44,12 @@ ClassId InstructionReader::refuseClass(Register Reg) {
   return 0;
 }
 
-SetId InstructionReader::liveIns(const MachineBasicBlock &MBB) {
+SetId InstructionReader::liveIns(const MachineBasicBlock &MBB, const uint32_t *Mask) {
   SmallVector<MCPhysReg> Regs;
   for (const auto &In : MBB.liveins())
     if (isAllocatable(In.PhysReg))
       Regs.push_back(File[In.PhysReg].Cover);
-  return File.set(Regs);
+  return File.set(Regs, Mask);
 }
 
 void InstructionReader::enter(const MachineBasicBlock &MBB) {

@@ -32,7 +32,7 @@ public:
   void readTerminators(llvm::MachineBasicBlock &MBB);
 
   /// The set of the allocatable registers that are live into `MBB`.
-  SetId liveIns(const llvm::MachineBasicBlock &MBB);
+  SetId liveIns(const llvm::MachineBasicBlock &MBB, const uint32_t *Mask = nullptr);
 
   ValueId value(llvm::Register Reg) {
     ValueId &V = T.Values[Reg.virtRegIndex()];

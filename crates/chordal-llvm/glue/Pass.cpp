@@ -3,6 +3,7 @@
 #include "Pass.h"
 #include "Backends.h"
 #include "Translation.h"
+#include "calls/Calls.h"
 #include "llvm/CodeGen/MachineBlockFrequencyInfo.h"
 #include "llvm/CodeGen/MachineBranchProbabilityInfo.h"
 #include "llvm/CodeGen/MachineDominators.h"
@@ -70,8 +71,10 @@ public:
   static char ID;
 
   explicit AllocationPass(bool Optimize = true,
-                          std::shared_ptr<WrappedFrames> Frames = std::make_shared<WrappedFrames>())
-      : MachineFunctionPass(ID), Optimize(Optimize), Frames(std::move(Frames)) {}
+                          std::shared_ptr<WrappedFrames> Frames = std::make_shared<WrappedFrames>(),
+                          std::shared_ptr<Calls> Callees = std::make_shared<Calls>())
+      : MachineFunctionPass(ID), Optimize(Optimize), Frames(std::move(Frames)),
+        Callees(std::move(Callees)) {}
 
   StringRef getPassName() const override { return "chordal register allocator"; }
 
@@ -97,8 +100,9 @@ public:
       Library.reset(chordal_engine_new(slice(backendOf(MF).name()), Check));
       File.emplace(*Library, MF);
     }
+    Links Linked = Callees->enter(MF);
     File->enter(MF);
-    allocate(MF);
+    allocate(MF, Linked);
     if (T.Insts.size() > LargeFunction) {
       Translation Dropped = std::move(T);
       chordal_drop_buffers(Library.get());
@@ -131,8 +135,9 @@ private:
             Dominators ? &Dominators->getDomTree() : nullptr, Loops ? &Loops->getLI() : nullptr};
   }
 
-  void allocate(MachineFunction &MF) {
+  void allocate(MachineFunction &MF, const Links &Linked) {
     Analyses Known = analyses();
+    T.Thrown = Linked.Thrown;
     Forms.enter(MF);
     bool MayWrap = Frames->ArePossible && !MF.getFunction().hasOptNone();
     translate(MF, *File, Forms, Known, MayWrap ? File->Hooks.permittedSaves(MF) : Saves::OnEntry,
@@ -144,10 +149,22 @@ private:
     std::vector<Text> Mnemonics;
     if (!DumpDirectory.empty())
       Mnemonics = mnemonics(MF, T);
-    Input Function{slice(MF.getName()), File->reserved(), File->calleeSaved(), T.Saving,
-                   slice(T.Classes),    slice(T.Blocks),  slice(T.Params),     slice(T.Insts),
-                   slice(T.Operands),   slice(T.Edges),   slice(T.Args),       slice(T.Watched),
-                   slice(Mnemonics)};
+    Input Function{slice(MF.getName()),
+                   File->reserved(),
+                   File->calleeSaved(),
+                   T.Saving,
+                   slice(T.Classes),
+                   slice(T.Blocks),
+                   slice(T.Params),
+                   slice(T.Insts),
+                   slice(T.Operands),
+                   slice(T.Edges),
+                   slice(T.Args),
+                   slice(T.Watched),
+                   slice(Mnemonics),
+                   Linked.Linked,
+                   File->set(Linked.Waivable),
+                   Linked.Price};
     Output Allocation;
     Failure Why;
     if (!chordal_allocate(Library.get(), &Function, &Allocation, &Why))
@@ -158,6 +175,10 @@ private:
       return fail(MF, Known, Refused,
                   "internal error: LLVM refused another form of " +
                       MF.getSubtarget().getInstrInfo()->getName(Refused->getOpcode()));
+    Registers Waived;
+    for (RegId Reg : Allocation.Waived)
+      Waived.push_back(File->reg(Reg).id());
+    Callees->leave(MF, Waived);
     if (Frame.isWrapped()) {
       Frame.keepCallersValues(MF);
       Frames->Functions[&MF] = std::move(Frame);
@@ -166,6 +187,7 @@ private:
 
   bool Optimize;
   std::shared_ptr<WrappedFrames> Frames;
+  std::shared_ptr<Calls> Callees;
   std::unique_ptr<Engine, void (*)(Engine *)> Library{nullptr, chordal_engine_free};
   std::optional<RegisterFile> File;
   FormTable Forms;
@@ -177,8 +199,9 @@ RegisterPass<AllocationPass> Registration("chordal", "chordal register allocator
 
 } // namespace
 
-Pass *createAllocationPass(bool Optimize, std::shared_ptr<WrappedFrames> Frames) {
-  return new AllocationPass(Optimize, std::move(Frames));
+Pass *createAllocationPass(bool Optimize, std::shared_ptr<WrappedFrames> Frames,
+                           std::shared_ptr<Calls> Callees) {
+  return new AllocationPass(Optimize, std::move(Frames), std::move(Callees));
 }
 
 } // namespace chordal

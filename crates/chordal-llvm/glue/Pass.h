@@ -9,11 +9,13 @@ class Pass;
 
 namespace chordal {
 
+class Calls;
 struct WrappedFrames;
 
 /// The pass that takes machine code from SSA form to physical registers. It expects undefined
 /// values to be marked as such at their uses.
-llvm::Pass *createAllocationPass(bool Optimize, std::shared_ptr<WrappedFrames>);
+llvm::Pass *createAllocationPass(bool Optimize, std::shared_ptr<WrappedFrames>,
+                                 std::shared_ptr<Calls>);
 
 /// These two stand on either side of LLVM's prologue inserter, so that -g does not change its code.
 std::pair<llvm::Pass *, llvm::Pass *> createDebugParkingPasses();

@@ -6,6 +6,7 @@
 #include "Backends.h"
 #include "Frame.h"
 #include "Pass.h"
+#include "calls/Calls.h"
 #include "llvm-c/Core.h"
 #include "llvm/CodeGen/Passes.h"
 #include "llvm/CodeGen/TargetPassConfig.h"
@@ -97,6 +98,10 @@ public:
             !TargetPassConfig::hasLimitedCodeGenPipeline();
     IsScattered = false;
     Frames = std::make_shared<WrappedFrames>();
+    Callees = std::make_shared<Calls>();
+    CrossesCalls = allocatesAcrossCalls(NewConfig.getTM<TargetMachine>());
+    if (CrossesCalls)
+      Real->add(createSchedulingPass(Callees, NewConfig.getTM<TargetMachine>()));
   }
 
   void add(Pass *P) override {
@@ -147,6 +152,10 @@ private:
 
   void addKept(Pass *P, StringRef Name) {
     IsScattered |= scattersCode(Name);
+    Callees->SplitsLate |= scattersCode(Name) && Name != "machine-outliner";
+    // Every function gets as far as the outliner before any goes on.
+    if (CrossesCalls && Name == "machine-outliner")
+      Real->add(createClobberPass(Callees, true));
     if (Wraps && Name == "shrink-wrap") {
       delete P;
     } else if (Wraps && Name == "cfi-instr-inserter" && !IsScattered) {
@@ -155,6 +164,8 @@ private:
     } else {
       Real->add(P);
     }
+    if (CrossesCalls && Name == "unpack-mi-bundles")
+      Real->add(createClobberPass(Callees, false));
   }
 
   void startReplacing() {
@@ -164,7 +175,8 @@ private:
   }
 
   void addReplacement() {
-    Real->add(createAllocationPass(Config->getOptLevel() != CodeGenOptLevel::None, Frames));
+    Real->add(
+        createAllocationPass(Config->getOptLevel() != CodeGenOptLevel::None, Frames, Callees));
     Now = After;
     Config->printAndVerify("After chordal register allocator");
     for (Pass *P : std::exchange(Waiting, {}))
@@ -179,7 +191,9 @@ private:
   enum { Before, Replacing, After } Now = Before;
   bool Wraps = false;
   bool IsScattered = false;
+  bool CrossesCalls = false;
   std::shared_ptr<WrappedFrames> Frames;
+  std::shared_ptr<Calls> Callees;
 };
 
 void takeOver(TargetMachine &Machine, PassManagerBase &Manager, TargetPassConfig *Config) {

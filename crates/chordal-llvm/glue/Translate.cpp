@@ -178,7 +178,7 @@ private:
       }
       if (To.isEHPad()) {
         New.What = EdgeKind::Exceptional;
-        New.Clobbers = Reader.liveIns(To);
+        New.Clobbers = Reader.liveIns(To, T.Thrown);
       } else if (!To.isInlineAsmBrIndirectTarget()) {
         if (!CanSplit)
           CanSplit = MBB.canSplitCriticalEdge(&To);

@@ -61,6 +61,8 @@ struct DebugOrigin {
 /// The buffers are kept from one function to the next.
 struct Translation {
   Saves Saving;
+  /// What every exception destroys, on top of its call's mask. This one field is given, not filled.
+  const uint32_t *Thrown = nullptr;
   Buffer<ClassId> Classes;
   Buffer<Block> Blocks;
   Buffer<ValueId> Params;

@@ -5,9 +5,12 @@
 #![allow(dead_code, reason = "only the glue makes the input's variants and reads the output")]
 
 use std::borrow::Cow;
+use std::ffi::OsStr;
 use std::ops::Deref;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
 
-use chordal::{Action, Allocation, Class, Function, Reg, Set, Value};
+use chordal::{Action, Allocation, Class, Function, Reg, Set, Value, Waiver};
 
 pub const NO_INDEX: u32 = u32::MAX;
 const NOT_OFFERED: u8 = u8::MAX;
@@ -42,6 +45,10 @@ pub type Text = Slice<u8>;
 impl Text {
     pub fn to_str(&self) -> Cow<'_, str> {
         String::from_utf8_lossy(self)
+    }
+
+    pub fn to_path(&self) -> &Path {
+        Path::new(OsStr::from_bytes(self))
     }
 }
 
@@ -134,6 +141,24 @@ enum Saves {
     WrappedWithFrame,
 }
 
+#[derive(Clone, Copy)]
+#[repr(u8)]
+pub enum Linkage {
+    Replaceable,
+    Exact,
+    Internal,
+}
+
+impl From<Linkage> for chordal::Linkage {
+    fn from(linkage: Linkage) -> Self {
+        match linkage {
+            Linkage::Replaceable => Self::Replaceable,
+            Linkage::Exact => Self::Exact,
+            Linkage::Internal => Self::Internal,
+        }
+    }
+}
+
 #[repr(C)]
 pub struct Input {
     name: Text,
@@ -149,18 +174,25 @@ pub struct Input {
     args: Slice<Value>,
     watched: Slice<Value>,
     pub mnemonics: Slice<Text>,
+    linkage: Linkage,
+    waivable: Set,
+    price: f32,
 }
 
 /// Hands out the consecutive runs of an array.
-struct Runs<'a, T>(&'a [T], usize);
+pub struct Runs<'a, T>(&'a [T], usize);
 
 impl<'a, T> Runs<'a, T> {
-    fn until(&mut self, end: u32) -> &'a [T] {
+    pub fn new(items: &'a [T]) -> Self {
+        Self(items, 0)
+    }
+
+    pub fn until(&mut self, end: u32) -> &'a [T] {
         &self.0[std::mem::replace(&mut self.1, end as usize)..end as usize]
     }
 }
 
-fn frequency(number: f32) -> Option<f32> {
+pub fn frequency(number: f32) -> Option<f32> {
     (number >= 0.0).then_some(number)
 }
 
@@ -228,6 +260,9 @@ impl Input {
             Saves::Wrapped => chordal::Saves::Wrapped,
             Saves::WrappedWithFrame => chordal::Saves::WrappedWithFrame,
         };
+        function.links.linkage = self.linkage.into();
+        function.links.waiver =
+            frequency(self.price).map(|price| Waiver { regs: self.waivable, price });
         function.watched.extend_from_slice(&self.watched);
         let classes = &*self.classes;
         for &class in classes {
@@ -392,6 +427,7 @@ pub struct Output {
     edits: Slice<Edit>,
     slots: Slice<SlotShape>,
     frame_saves: Slice<Reg>,
+    waived: Slice<Reg>,
     live_ins: Slice<LiveIn>,
     locations: Slice<Location>,
 }
@@ -420,6 +456,7 @@ impl OutputBuffers {
             edits: convert(&allocation.edits, &mut self.edits),
             slots: convert(&allocation.slots, &mut self.slots),
             frame_saves: allocation.frame_saves.as_slice().into(),
+            waived: allocation.waived.as_slice().into(),
             live_ins: convert(&allocation.live_ins, &mut self.live_ins),
             locations: convert(&allocation.locations, &mut self.locations),
         }

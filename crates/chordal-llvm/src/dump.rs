@@ -9,6 +9,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use chordal::{Function, Target};
 use chordal_text::{Names, write_named_module};
+use tempfile::NamedTempFile;
 
 #[derive(Default)]
 pub struct Dump {
@@ -29,11 +30,17 @@ impl Dump {
     }
 }
 
-fn write_new(directory: &Path, module: &Path, text: &str) -> std::io::Result<()> {
+/// A file in `directory` that has `text`, and is gone again unless it is given a name.
+pub fn draft(directory: &Path, text: &str) -> std::io::Result<NamedTempFile> {
     fs::create_dir_all(directory)?;
     let readable = fs::Permissions::from_mode(0o666);
     let mut file = tempfile::Builder::new().permissions(readable).tempfile_in(directory)?;
     file.write_all(text.as_bytes())?;
+    Ok(file)
+}
+
+fn write_new(directory: &Path, module: &Path, text: &str) -> std::io::Result<()> {
+    let mut file = draft(directory, text)?;
     let mut count = 1;
     loop {
         let mut name = module.file_stem().unwrap_or("module".as_ref()).to_owned();

@@ -1,9 +1,7 @@
 //! The functions that LLVM and the glue call. `glue/Bridge.h` declares the glue's.
 
-use std::ffi::{OsStr, c_char, c_void};
+use std::ffi::{c_char, c_void};
 use std::mem::MaybeUninit;
-use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
 
 use chordal::{Reg, RegClass, RegSet, Register, Set};
 
@@ -106,8 +104,7 @@ extern "C" fn chordal_write_dump(
     module: Text,
     failure: &mut MaybeUninit<Failure>,
 ) -> bool {
-    let [directory, module] = [&directory, &module].map(|text| Path::new(OsStr::from_bytes(text)));
-    let result = engine.write_dump(directory, module);
+    let result = engine.write_dump(directory.to_path(), module.to_path());
     let fault = |error| Fault { message: format!("{error:#}"), at: None };
     result.map_err(|error| report(engine, fault(error), failure)).is_ok()
 }

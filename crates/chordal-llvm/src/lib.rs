@@ -7,6 +7,7 @@ mod bridge;
 mod dump;
 mod engine;
 mod exports;
+mod program;
 
 // The whole archive, because nothing refers to the constructors that register the pass. It leaves
 // LLVM's symbols to the process that loads the plugin, so a test executable cannot include it.

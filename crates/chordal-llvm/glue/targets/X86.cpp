@@ -28,6 +28,17 @@ class X86 : public Backend {
     return is_contained({"AH", "BH", "CH", "DH", "SPL", "SP", "ESP", "RSP", "RIP"}, Register);
   }
 
+  AcrossCalls acrossCalls(StringRef Register) const override {
+    if (is_contained({"RAX", "RCX", "RDX", "RSI", "RDI", "R8", "R9", "R10", "R11"}, Register))
+      return AcrossCalls::Integer;
+    if (is_contained({"RBX", "R12", "R13", "R14", "R15"}, Register))
+      return AcrossCalls::Waivable;
+    return Register.starts_with("XMM") ? AcrossCalls::Float : AcrossCalls::Conventional;
+  }
+
+  unsigned argumentRegisters(bool Floats) const override { return Floats ? 8 : 6; }
+  unsigned resultRegisters(bool Floats) const override { return Floats ? 2 : 3; }
+
   StringRef unsupportedFeature(StringRef Class) const override {
     if (Class.starts_with("TILE"))
       return "AMX tiles";

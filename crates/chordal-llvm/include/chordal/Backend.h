@@ -30,6 +30,21 @@ enum class PassRole : uint8_t {
 /// How far from the entry a function's saves and its frame may be.
 enum class Saves : uint8_t { OnEntry, Wrapped, WrappedWithFrame };
 
+/// What allocation across calls may do with a register.
+enum class AcrossCalls : uint8_t {
+  /// Nothing: it is destroyed or kept as the convention says.
+  Conventional,
+  /// A call destroys it by convention, but nothing does between the call and the callee's own code:
+  /// no veneer, and no pass after the machine outliner. So a callee may turn out to spare it.
+  Integer,
+  /// The same, for floating-point values and the vectors that overlap them.
+  Float,
+  /// It is callee-saved and never the frame pointer or the return address, so a function whose
+  /// saves
+  /// are wrapped may leave it to its callers.
+  Waivable,
+};
+
 class Backend {
 public:
   virtual ~Backend() = default;
@@ -78,6 +93,19 @@ public:
   /// The instruction, if any, that writes a low part and keeps the rest of the register, and whose
   /// result is usually inserted into a register cleared just before.
   virtual llvm::StringRef lowPartWriter() const { return {}; }
+
+  // Allocation across calls. With the defaults every call keeps the convention.
+
+  /// Asked of each register. Only one view of a register should have an answer, and at most 64 in
+  /// all be `Integer` or `Float`.
+  virtual AcrossCalls acrossCalls(llvm::StringRef Register) const {
+    return AcrossCalls::Conventional;
+  }
+
+  /// How many scalars the C convention passes in registers, and how many of a structure it returns
+  /// so.
+  virtual unsigned argumentRegisters(bool Floats) const { return 0; }
+  virtual unsigned resultRegisters(bool Floats) const { return 0; }
 
   // Shrink wrapping. With the defaults it is left to LLVM.
 

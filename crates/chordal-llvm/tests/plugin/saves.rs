@@ -11,8 +11,9 @@ use crate::tools::*;
 
 const WRAPPED: &str = "saves/wrapped.cpp";
 
+/// Every function in it keeps the convention, so every caller's registers can be found.
 fn assembly(source: &str, flags: &[&str]) -> String {
-    output(chordal(source, flags).args(["-S", "-o", "-"]))
+    output(chordal(source, flags).args(["-mllvm", "-chordal-ipra=false", "-S", "-o", "-"]))
 }
 
 /// Builds a program that single-steps itself.
@@ -63,6 +64,14 @@ fn whatever_uses_the_stack_has_the_frame() {
     for flags in [["-O2", "-fPIC"], ["-Os", "-fno-omit-frame-pointer"]] {
         unwinds_at_every_instruction("saves/stack_users.c", &flags);
     }
+}
+
+#[test]
+fn waived_registers_are_found_further_up() {
+    let waiving = output(chordal(WRAPPED, &["-O2"]).args(["-S", "-o", "-"]));
+    let directory = tempdir().unwrap();
+    finish(&mut Command::new(stepped(&waiving, &["-DWAIVERS"], &directory)), true);
+    finish(&mut Command::new(stepped(&waiving, &[], &directory)), false);
 }
 
 #[test]

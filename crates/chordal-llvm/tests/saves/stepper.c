@@ -39,6 +39,11 @@ static _Unwind_Reason_Code compare(struct _Unwind_Context *context, void *state)
     const struct caller *caller = &callers[--*left];
     expect(_Unwind_GetIP(context) == caller->resumes_at, "return address", *left);
     expect(_Unwind_GetCFA(context) == caller->stack, "stack pointer", *left);
+#ifdef WAIVERS
+    // Only the outermost function is sure to keep the convention.
+    if (*left)
+      return _URC_NO_REASON;
+#endif
     for (int i = 0; i < SAVED; i++)
       expect(_Unwind_GetGR(context, in_dwarf[i]) == caller->saved[i], "register", *left);
   }
