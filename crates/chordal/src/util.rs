@@ -60,5 +60,26 @@ impl<T: Copy> Sorter<T> {
     }
 }
 
+/// Filtering with no branch to mispredict.
+pub(crate) trait PushIf<T> {
+    fn push_if(&mut self, item: T, is_wanted: bool);
+    /// Appends the items that come with `true`.
+    fn extend_if(&mut self, items: impl Iterator<Item = (T, bool)>);
+}
+
+impl<T: Copy> PushIf<T> for Vec<T> {
+    #[inline(always)]
+    fn push_if(&mut self, item: T, is_wanted: bool) {
+        let len = self.len();
+        self.push(item);
+        self.truncate(len + usize::from(is_wanted));
+    }
+
+    #[inline(always)]
+    fn extend_if(&mut self, items: impl Iterator<Item = (T, bool)>) {
+        items.for_each(|(item, is_wanted)| self.push_if(item, is_wanted));
+    }
+}
+
 /// Marks an absent index.
 pub(crate) const NONE: u32 = u32::MAX;

@@ -2,6 +2,7 @@
 
 use alloc::vec::Vec;
 
+use super::shape::Shape;
 use crate::allocation::Form;
 use crate::bundles::Slack;
 use crate::function::Role;
@@ -90,9 +91,27 @@ pub(crate) struct Step {
     pub is_barred: bool,
     /// It is a call that clobbers registers.
     pub is_call: bool,
-    /// Not barred; only early uses and at most one late definition, all of one cell, and none fixed,
+    /// Not barred; up to three early uses and one late definition, all of one cell, and none fixed,
     /// fresh or on the stack.
     pub is_plain: bool,
+    /// Some use allows fewer registers than its variable may be in.
+    pub is_choosy: bool,
+    /// Only a plain step has one.
+    pub shape: Shape,
+}
+
+impl Step {
+    /// The uses of a plain step, as its [`Shape`] gives them.
+    #[inline]
+    pub fn uses(&self) -> [OpId; 3] {
+        self.shape.uses.map(|position| OpId(self.ops.start + u32::from(position)))
+    }
+
+    /// Likewise its definition.
+    #[inline]
+    pub fn def(&self) -> OpId {
+        OpId(self.ops.start + u32::from(self.shape.def))
+    }
 }
 
 /// An edge's argument.
@@ -110,8 +129,10 @@ pub(super) struct BlockCode {
     pub steps: Span,
     pub params: Span,
     pub ops: Span,
-    pub first_call: Option<StepId>,
+
+    pub past_call: OpId,
     pub inherits: bool,
+    pub ends_idly: bool,
 }
 
 /// What became of a value.
@@ -162,6 +183,13 @@ impl Code {
         self.blocks[block].steps.ids()
     }
 
+    /// A block's steps, without a terminator that has no operands and bars nothing.
+    #[inline]
+    pub fn busy_steps(&self, block: Block) -> &[Step] {
+        let BlockCode { steps, ends_idly, .. } = self.blocks[block];
+        &self.steps.as_slice()[steps.start as usize..steps.end as usize - usize::from(ends_idly)]
+    }
+
     #[inline]
     pub fn terminator(&self, block: Block) -> StepId {
         StepId(self.blocks[block].steps.end - 1)
@@ -173,9 +201,10 @@ impl Code {
         self.blocks[block].ops
     }
 
+    /// The first operand after a block's first call, or [`DEAD`] if it has no call.
     #[inline]
-    pub fn first_call(&self, block: Block) -> Option<StepId> {
-        self.blocks[block].first_call
+    pub fn past_call(&self, block: Block) -> OpId {
+        self.blocks[block].past_call
     }
 
     /// Whether a block simply carries on from its only predecessor, so that its edge needs no code.

@@ -5,8 +5,10 @@
 //! their own widths, and the parameters of a block with one predecessor.
 
 use alloc::vec::Vec;
+use core::hint::select_unpredictable as select;
 
 use super::code::{BlockCode, Name, Visit};
+use super::shape::Shape;
 use super::validate::Traits;
 use super::{Arg, Code, DEAD, Flow, LIVE_OUT, Mode, Op, OpId, Spot, Step, StepId, Var, VarInfo};
 use crate::allocation::Form;
@@ -15,6 +17,7 @@ use crate::function::{Constraint, EdgeKind, Function, Instruction, Kind, Operand
 use crate::ids::{Block, Class, Id, Inst, Set, Span, Table, Value};
 use crate::target::Target;
 use crate::target::cells::{Cells, ClassCells};
+use crate::util::PushIf;
 
 #[derive(Default)]
 pub(super) struct Lowering {
@@ -23,6 +26,16 @@ pub(super) struct Lowering {
     is_arg: Table<Var, bool>,
     /// The distinct sets pinned anywhere that an instruction might be run again.
     pins: Vec<Set>,
+}
+
+/// What a step needs to know of its operands.
+#[derive(Default)]
+struct Summary {
+    /// A bit for each definition, if the operands are few.
+    defs: u32,
+    /// One of them keeps the step from being [plain](Step::is_plain).
+    is_special: bool,
+    is_choosy: bool,
 }
 
 struct Pass<'a> {
@@ -125,7 +138,7 @@ impl Pass<'_> {
             let var = same.unwrap_or_else(|| self.add_var(class, None));
             self.name(param, var, since).map_err(|problem| (Site::Block(block), problem))?;
         }
-        let (start, mut first_call) = (self.code.steps.len(), None);
+        let (start, mut past_call, mut is_idle) = (self.code.steps.len(), DEAD, false);
         for inst in function.insts(block) {
             let instruction = function.instruction(inst);
             let is_barred = self.is_barred(inst, instruction, inst == last);
@@ -133,29 +146,34 @@ impl Pass<'_> {
                 && matches!(instruction.kind, Kind::Call | Kind::CallTwice)
                 && self.target.cells.matters(instruction.clobbers);
             let first_op = self.code.ops.len();
-            let mut is_plain = !is_barred;
+            let mut summary = Summary::default();
             if matches!(instruction.kind, Kind::Copy | Kind::Undef) && self.delete(inst)? {
                 self.code.forms[inst.index()] = Form::Deleted;
             } else {
-                is_plain &= self.operands(inst)? & (instruction.kind != Kind::Copy);
+                summary = self.operands(inst)?;
+                summary.is_special |= instruction.kind == Kind::Copy;
                 if let Some(cost) = instruction.remat {
                     self.offer_recipe(OpId::new(first_op), inst, cost);
                 }
             }
             let ops = Span::new(first_op, self.code.ops.len());
-            if (inst == last) | is_barred | (ops.start != ops.end) {
-                let step = self.code.steps.add(Step { inst, ops, is_barred, is_call, is_plain });
-                if is_call {
-                    first_call.get_or_insert(step);
-                }
+            let shape = Shape::of(ops.range().len(), summary.defs);
+            let is_plain = shape.is_some() & !summary.is_special & !is_barred;
+            let (is_choosy, shape) = (summary.is_choosy, shape.unwrap_or_default());
+            is_idle = !is_barred & (ops.start == ops.end);
+            let step = Step { inst, ops, is_barred, is_call, is_plain, is_choosy, shape };
+            self.code.steps.push_if(step, (inst == last) | !is_idle);
+            if is_call {
+                past_call = past_call.min(OpId(ops.end));
             }
         }
         self.code.blocks[block] = BlockCode {
             steps: Span::new(start, self.code.steps.len()),
             params: Span::default(),
             ops: Span::new(self.first_op.index(), self.code.ops.len()),
-            first_call,
+            past_call,
             inherits: flow.preds(block).len() == 1,
+            ends_idly: is_idle,
         };
         for edge in flow.succs(block) {
             for &arg in function.args(edge) {
@@ -230,15 +248,15 @@ impl Pass<'_> {
         from == to || cells.has_views[bank] && self.traits.uneven_banks & bank.bit() == 0
     }
 
-    /// Adds an instruction's operands, and tells whether they are [plain](Step::is_plain).
+    /// Adds an instruction's operands.
     #[inline]
-    fn operands(&mut self, inst: Inst) -> Result<bool, Fault> {
+    fn operands(&mut self, inst: Inst) -> Result<Summary, Fault> {
         let operands = self.function.operands(inst);
         let (start, step) = (self.code.ops.len(), StepId::new(self.code.steps.len()));
-        let (mut is_plain, mut defs, mut has_ties) = (true, 0, false);
+        let (mut is_plain, mut is_choosy, mut defs, mut has_ties) = (true, false, 0, false);
         for (position, operand) in operands.iter().enumerate() {
             let Operand { value, role, constraint } = *operand;
-            let (mut mode, mut tie, mut fresh) = (Mode::Reg, None, false);
+            let (mut mode, mut tie) = (Mode::Reg, None);
             let (class, allowed) = if let Constraint::Class(class) = constraint {
                 (class, self.usable[class.index()])
             } else {
@@ -252,40 +270,33 @@ impl Pass<'_> {
                 is_plain &= matches!(constraint, Constraint::Class(_) | Constraint::Foldable(_));
                 (class, allowed)
             };
+            let bank = self.classes[class.index()].bank;
+            let (var, next, fresh) = (Var::new(self.code.vars.len()), DEAD, false);
+            let op = Op { allowed, var, next, step, class, bank, tie, mode, role, fresh };
             let id = OpId::new(self.code.ops.len());
             let at = |problem| (Site::Operand(inst, position), problem);
-            let var;
             if role.is_def() {
-                var = self.add_var(self.function.class(value), Some(id));
+                self.add_var(self.function.class(value), Some(id));
                 self.name(value, var, Inst(inst.0 + 1)).map_err(at)?;
-                defs += 1;
+                self.code.ops.push(op);
+                defs |= 1 << (position % 32);
                 is_plain &= (role == Role::Def) & (self.code.vars[var].width == 1);
-            } else {
-                var = match self.is_reachable {
-                    true => self.look_up(value, inst).map_err(at)?,
-                    false => self.stand_in(inst, value, start),
-                };
-                let info = &self.code.vars[var];
-                is_plain &= (role == Role::Use) & (info.width == 1);
-                if info.remat.is_some() && self.is_fresh(var, mode, inst) {
-                    (fresh, is_plain) = (true, false);
-                } else {
-                    self.link(var, id);
-                }
+                continue;
             }
-            let bank = self.classes[class.index()].bank;
-            self.code.ops.push(Op {
-                allowed,
-                var,
-                next: DEAD,
-                step,
-                class,
-                bank,
-                tie,
-                mode,
-                role,
-                fresh,
-            });
+            let var = match self.is_reachable {
+                true => self.look_up(value, inst).map_err(at)?,
+                false => self.stand_in(inst, value, start),
+            };
+            let info = &self.code.vars[var];
+            is_plain &= (role == Role::Use) & (info.width == 1);
+            is_choosy |= allowed != self.usable[info.class.index()];
+            let fresh = info.remat.is_some() && self.is_fresh(var, mode, inst);
+            self.code.ops.push(Op { var, fresh, ..op });
+            if fresh {
+                is_plain = false;
+            } else {
+                self.link(var, id);
+            }
         }
         if has_ties {
             for (position, operand) in (0..).zip(operands) {
@@ -294,7 +305,7 @@ impl Pass<'_> {
                 }
             }
         }
-        Ok(is_plain & (defs <= 1))
+        Ok(Summary { defs, is_special: !is_plain, is_choosy })
     }
 
     /// The mode, class and cells of an operand of `value` that is not tied.
@@ -328,11 +339,10 @@ impl Pass<'_> {
         let info = &mut vars[var];
         let last = core::mem::replace(&mut info.last, id);
         info.first = info.first.min(id);
-        if last >= self.first_op && last != DEAD {
-            ops[last].next = id;
-        } else if info.block != self.block {
-            visits.push(Visit { var, block: self.block, first: id, last });
-        }
+        let is_near = (last >= self.first_op) & (last != DEAD);
+        ops[select(is_near, last, id)].next = select(is_near, id, DEAD);
+        let visit = Visit { var, block: self.block, first: id, last };
+        visits.push_if(visit, !is_near & (info.block != self.block));
     }
 
     /// Hands each visit its own last operand, and each variable those of its own block.
@@ -428,8 +438,8 @@ impl Pass<'_> {
     fn look_up(&self, value: Value, inst: Inst) -> Result<Var, Problem> {
         let exists = |name: Name| {
             let Span { start, end } = self.flow.blocks[name.block].dominated;
-            (start..end).contains(&self.number)
-                && (name.since.0 != inst.0 + 1 || name.block != self.block)
+            (self.number.wrapping_sub(start) < end - start)
+                & ((name.since.0 ^ (inst.0 + 1)) | (name.block.0 ^ self.block.0) != 0)
         };
         match self.code.names[value] {
             Some(name) if exists(name) => Ok(name.var),

@@ -7,12 +7,13 @@ mod frequency;
 mod liveness;
 mod lower;
 mod parts;
+mod shape;
 mod validate;
 
 pub(crate) use code::{Arg, Code, DEAD, LIVE_OUT, Mode, Op, OpId, Step, StepId, Var, VarInfo};
 pub(crate) use flow::{EdgeInfo, Flow, Spot};
 pub(crate) use frequency::weight;
-pub(crate) use liveness::{Entry, Liveness};
+pub(crate) use liveness::{Entry, EntryInfo, Liveness};
 pub(crate) use parts::whole_among;
 
 use crate::Options;

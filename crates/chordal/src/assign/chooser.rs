@@ -1,10 +1,11 @@
 //! Picks, among the free registers, the one that should need the fewest moves later.
 
 use alloc::vec::Vec;
+use core::hint::select_unpredictable as select;
 
 use super::wishes::Wish;
 use super::{Assignment, Given, State};
-use crate::analyse::{Facts, Op, Var};
+use crate::analyse::{Entry, Facts, Op, Var};
 use crate::function::Saves;
 use crate::ids::{Block, Class, Id, Table};
 use crate::spill::Plan;
@@ -145,19 +146,15 @@ impl State {
     /// The particular registers that would save `var` a move, best first. Some may be 0.
     #[inline]
     pub(super) fn favourites(&self, given: &Given, var: Var, wish: &Wish) -> [Cells; 3] {
-        let Some(joined) = given.facts.live.entries.get(wish.join.index()) else {
-            return [wish.hint, 0, 0];
-        };
-        if given.facts.var(joined.var).bank != given.facts.var(var).bank {
-            return [wish.hint, 0, 0];
-        }
-        let home = self.chooser.homes[given.webs.of(joined.var)];
-        let (head, cells) = (self.result.heads[wish.join], home.cells);
-        if home.header.is_some() {
-            [head, wish.hint, cells]
-        } else {
-            [head, wish.hint, cells & !wish.shun]
-        }
+        let entries = &given.facts.live.entries;
+        let Some(last) = entries.len().checked_sub(1) else { return [wish.hint, 0, 0] };
+        let entry = Entry::new(wish.join.index().min(last));
+        let joined = entries[entry].var;
+        let joins =
+            (entry == wish.join) & (given.facts.var(joined).bank == given.facts.var(var).bank);
+        let home = self.chooser.homes[given.webs.of(joined)];
+        let cells = home.cells & !select(home.header.is_some(), 0, wish.shun);
+        [select(joins, self.result.heads[entry], 0), wish.hint, select(joins, cells, 0)]
     }
 
     /// The register that `var` wants most, if it is taken by a variable that has to move on to a `free`
@@ -172,19 +169,21 @@ impl State {
     ) -> Option<Cells> {
         let goal = |var, wish: &Wish| {
             let [joined, hint, _] = self.favourites(given, var, wish);
-            Some(if joined == 0 { hint } else { joined }).filter(|&cells| {
-                cells.is_power_of_two() && (wish.crossing < SURE || cells & wish.clobbered == 0)
-            })
+            let cells = select(joined == 0, hint, joined);
+            let is_safe = (wish.crossing < SURE) | (cells & wish.clobbered == 0);
+            select(cells.is_power_of_two() & is_safe, cells, 0)
         };
-        let cells = goal(op.var, wish)
-            .filter(|&cells| cells & op.allowed & self.registers.used(op.bank) != 0)?;
+        let cells = goal(op.var, wish) & op.allowed & self.registers.used(op.bank);
+        if cells == 0 {
+            return None;
+        }
         let holder = self.registers.holder(op.bank, cells);
         let own = &given.wishes[self.registers.wish[holder]];
         let must_flee = own.crossing >= 1.0 && cells & own.clobbered != 0 && wish.hint == cells;
         let onward = if must_flee {
             given.facts.code.room[op.bank] & !own.clobbered
         } else {
-            goal(holder, own)?
+            goal(holder, own)
         };
         (onward & free != 0).then_some(cells)
     }
@@ -202,14 +201,10 @@ impl State {
         let class = given.facts.class(class);
         let Prices { callee_saved, unpaid, promised } = self.chooser.banks[class.bank];
         let kept = room & !wish.clobbered;
-        let safe = if wish.crossing >= SURE && class.first(kept).is_some() { kept } else { room };
-        let suits = |&cells: &Cells| cells != 0 && cells & !safe == 0 && class.has(cells);
-        if let Some(favourite) = self.favourites(given, var, wish).into_iter().find(suits) {
-            return Some(favourite);
-        }
+        let safe = select((wish.crossing >= SURE) & class.fits(kept), kept, room);
         let calm = safe & !wish.shun;
         let quiet = calm & !promised & !self.registers.stale(class.bank);
-        let early = if wish.crossing >= POSSIBLE { kept & !unpaid } else { 0 };
+        let early = select(wish.crossing >= POSSIBLE, kept & !unpaid, 0);
         let tiers = [
             quiet & early,
             calm & early,
@@ -219,11 +214,21 @@ impl State {
             calm & !callee_saved,
             calm & !unpaid,
             // A move in a hot loop costs more than one save.
-            if given.facts.flow.frequency(given.block) > HOT { calm } else { 0 },
+            select(given.facts.flow.frequency(given.block) > HOT, calm, 0),
             safe & !unpaid,
             calm,
             safe,
         ];
-        tiers.into_iter().find_map(|tier| class.first(tier))
+        let favourites = self.favourites(given, var, wish);
+        if class.width > 1 {
+            let suits = |&cells: &Cells| cells & !safe == 0 && class.has(cells);
+            let favourite = favourites.into_iter().find(suits);
+            return favourite.or_else(|| tiers.into_iter().find_map(|tier| class.first(tier)));
+        }
+        // The same for single cells, with no branches.
+        let better = |worse, cells: Cells| select(cells & class.all != 0, cells, worse);
+        let single = |cells: Cells| select(cells.is_power_of_two(), cells & safe, 0);
+        let tier = tiers.into_iter().rfold(0, better);
+        class.first(favourites.map(single).into_iter().rfold(tier, better))
     }
 }

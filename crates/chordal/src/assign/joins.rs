@@ -5,6 +5,7 @@
 //! header also moves out of harm's way whatever the loop would otherwise move on every trip.
 
 use alloc::vec::Vec;
+use core::hint::select_unpredictable as select;
 
 use super::chooser::SURE;
 use super::{Given, State};
@@ -12,7 +13,7 @@ use crate::analyse::{Entry, Spot, Var};
 use crate::ids::{Span, Table};
 use crate::spill::{Plan, Seat, SeatId};
 use crate::target::cells::Cells;
-use crate::util::NONE;
+use crate::util::{NONE, PushIf};
 
 /// The share of a move that being in a favourite register is taken to save.
 const LEANING: f32 = 0.8;
@@ -45,10 +46,12 @@ impl Joins {
         for edge in facts.flow.succs(given.block) {
             let along = &facts.flow.edges[edge];
             if facts.code.inherits(along.to) {
-                given
-                    .plan
-                    .seats(along.to)
-                    .for_each(|(_, seat)| result.heads[seat.entry] = registers.at(seat.var));
+                let start = result.held.len();
+                for (_, seat) in given.plan.seats(along.to) {
+                    result.heads[seat.entry] = registers.at(seat.var);
+                    result.held.push_if(seat.entry, registers.at(seat.var) != 0);
+                }
+                result.held_spans[along.to] = Span::new(start, result.held.len());
                 continue;
             }
             needs_exit = true;
@@ -57,22 +60,16 @@ impl Joins {
             }
             let votes = along.price(f32::from(facts.target.costs().copy), facts.target);
             let args = facts.code.args(edge);
-            for (id, seat) in
-                given.plan.seats(along.to).filter(|&(id, _)| given.wishes.is_seated(id))
-            {
-                let cells = seat.source(args).map_or(0, |var| registers.at(var));
-                if cells != 0 {
-                    self.ballots[id].cast(&mut result.heads[seat.entry], cells, votes);
-                }
+            for &id in given.wishes.seated(along.to) {
+                let seat = &given.plan.seats[id];
+                let (source, is_carried) = seat.source(args);
+                let cells = select(is_carried, registers.at(source), 0);
+                self.ballots[id].cast(&mut result.heads[seat.entry], cells, votes);
             }
         }
         chooser.leave(given);
         let start = result.exits.len();
-        registers.drain(|var, cells| {
-            if needs_exit {
-                result.exits.push((var, cells));
-            }
-        });
+        registers.drain(|var, cells| result.exits.push_if((var, cells), needs_exit));
         result.exit_spans[given.block] = Span::new(start, result.exits.len());
     }
 
@@ -80,10 +77,8 @@ impl Joins {
         let (facts, block) = (given.facts, given.block);
         if facts.code.inherits(block) {
             for (id, seat) in given.plan.seats(block) {
-                let cells = state.result.heads[seat.entry];
-                if cells != 0 {
-                    occupy(given, state, seat.entry, Some(id), cells);
-                }
+                let (cells, wish) = (state.result.heads[seat.entry], given.wishes.at_head(id));
+                state.registers.seat(facts.var(seat.var).bank, seat.var, cells, wish);
             }
             return;
         }
@@ -93,17 +88,21 @@ impl Joins {
         let trips = facts.flow.frequency(block) / arrivals;
         let is_header = facts.flow.is_header(block);
         let unanimous = arrivals * f32::from(facts.target.costs().copy);
-        for (id, seat) in given.plan.seats(block).filter(|(_, seat)| seat.is_taken) {
-            if !given.wishes.is_seated(id) {
-                state.need(given, seat.var);
-                continue;
-            }
+        for (id, seat) in given.plan.seats(block) {
+            let is_idle = given.plan.is_taken(id) & !given.wishes.is_seated(id);
+            state
+                .result
+                .needs
+                .push_if((seat.var, block), is_idle & facts.var(seat.var).remat.is_none());
+        }
+        for &id in given.wishes.seated(block) {
+            let seat = &given.plan.seats[id];
             let first = core::mem::take(&mut state.result.heads[seat.entry]);
             let Ballot { second, votes } = self.ballots[id];
             if !is_header
-                && second == 0
-                && votes[0] >= unanimous
-                && is_open(given, state, seat.var, first)
+                & (second == 0)
+                & (votes[0] >= unanimous)
+                & is_open(given, state, seat.var, first)
             {
                 settle(given, state, seat.entry, Some(id), first);
             } else {
@@ -198,9 +197,9 @@ impl Joins {
 impl Ballot {
     #[inline]
     fn cast(&mut self, first: &mut Cells, cells: Cells, votes: f32) {
-        if *first == 0 || *first == cells {
-            *first = cells;
-            self.votes[0] += votes;
+        if select(*first == 0, 0, cells & !*first | select(cells == 0, 0, *first & !cells)) == 0 {
+            *first |= cells;
+            self.votes[0] += votes * f32::from(cells != 0);
             return;
         }
         if self.second == cells {
@@ -225,12 +224,12 @@ fn room(given: &Given, state: &State, var: Var) -> Cells {
 
 #[inline]
 fn is_open(given: &Given, state: &State, var: Var, cells: Cells) -> bool {
-    cells & !room(given, state, var) == 0
-        && given.facts.class(given.facts.var(var).class).has(cells)
+    (cells & !room(given, state, var) == 0)
+        & given.facts.class(given.facts.var(var).class).has(cells)
 }
 
 /// Gives an entry of a join its register.
-#[inline]
+#[inline(always)]
 pub(super) fn settle(
     given: &Given,
     state: &mut State,
@@ -240,20 +239,8 @@ pub(super) fn settle(
 ) {
     let var = given.facts.live.entries[entry].var;
     state.result.heads[entry] = cells;
-    state.chooser.note(given, given.facts.var(var).bank, var, cells);
-    occupy(given, state, entry, seat, cells);
-}
-
-/// Puts an entry's variable in its register, where it is stale unless it is seated.
-#[inline(always)]
-fn occupy(given: &Given, state: &mut State, entry: Entry, seat: Option<SeatId>, cells: Cells) {
-    let var = given.facts.live.entries[entry].var;
-    let (bank, seat) =
-        (given.facts.var(var).bank, seat.filter(|&seat| given.wishes.is_seated(seat)));
     state.result.held.push(entry);
-    state.registers.put(bank, var, cells);
-    state.registers.wish[var] = seat.map(|seat| given.wishes.at_head(seat)).unwrap_or_default();
-    if seat.is_none() {
-        state.registers.keep(bank, var, false);
-    }
+    let (bank, wish) = (given.facts.var(var).bank, seat.map(|seat| given.wishes.at_head(seat)));
+    state.chooser.note(given, bank, var, cells);
+    state.registers.seat(bank, var, cells, wish.unwrap_or_default());
 }

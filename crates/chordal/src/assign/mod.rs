@@ -159,12 +159,16 @@ impl Assigner {
             } else {
                 joins.enter(given, state);
             }
-            state.result.held_spans[block] = Span::new(start, state.result.held.len());
+            if !facts.code.inherits(block) {
+                state.result.held_spans[block] = Span::new(start, state.result.held.len());
+            }
             state.chooser.enter(given, &state.result);
-            for id in facts.code.steps(block) {
+            let (steps, is_bound) = (facts.code.steps(block), channels.lead_out_of(block));
+            let len = if is_bound { steps.len() } else { facts.code.busy_steps(block).len() };
+            for id in steps.take(len) {
                 let step = &facts.code.steps[id];
-                let is_bound = id == facts.code.terminator(block) && channels.lead_out_of(block);
-                if step.is_plain && !is_bound && plain::assign(given, state, step, draft) {
+                let is_bound = is_bound && id == facts.code.terminator(block);
+                if step.is_plain & !is_bound && plain::assign(given, state, step, draft) {
                     continue;
                 }
                 let demands =

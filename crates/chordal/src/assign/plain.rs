@@ -1,5 +1,7 @@
 //! The common instruction: its uses are in registers that will do, and it needs no copy.
 
+use core::hint::select_unpredictable as select;
+
 use super::ties::Tie;
 use super::{Given, State};
 use crate::allocation::{Form, Place};
@@ -12,24 +14,26 @@ use crate::target::cells::{Bank, Cells};
 #[inline]
 pub(super) fn assign(given: &Given, state: &mut State, step: &Step, draft: &mut Draft) -> bool {
     let (facts, code) = (given.facts, given.facts.code);
-    let places = &mut draft.allocation.places[facts.function.operand_range(step.inst)];
-    let mut def = None;
-
-    for (id, op) in code.ops.numbered(step.ops) {
-        let at = state.registers.at(op.var);
-        if op.role.is_def() {
-            def = Some((id, op));
-        } else if at & op.allowed != 0 {
-            places[(id.0 - step.ops.start) as usize] = Place::Reg(facts.class(op.class).reg_in(at));
-        } else {
+    let first = facts.function.operand_range(step.inst).start.wrapping_sub(step.ops.start as usize);
+    let place = |id: OpId| first.wrapping_add(id.index());
+    if step.shape.has_uses {
+        let mut least = Cells::MAX;
+        for id in step.uses() {
+            let (op, places) = (&code.ops[id], &mut draft.allocation.places);
+            let at = state.registers.at(op.var);
+            least = least.min(at & op.allowed);
+            places[place(id)] = Place::Reg(facts.class(op.class).reg_in(at));
+        }
+        if least == 0 {
             return false;
         }
     }
-    let Some((id, def)) = def else {
-        release(given, state, step);
+    if !step.shape.has_def {
+        release_plain(given, state, step);
         return true;
-    };
-    if !given.wishes.stays[id] && facts.var(def.var).remat.is_some() {
+    }
+    let (id, def) = (step.def(), &code.ops[step.def()]);
+    if !given.wishes.stays[id] & facts.var(def.var).remat.is_some() {
         draft.allocation.forms[step.inst.index()] = Form::Deleted;
         return true;
     }
@@ -38,7 +42,7 @@ pub(super) fn assign(given: &Given, state: &mut State, step: &Step, draft: &mut 
             Some(choice) => choice,
             None => return false,
         },
-        None if def.mode == Mode::Foldable && !given.plan.kept[id] => return false,
+        None if (def.mode == Mode::Foldable) & !given.plan.kept[id] => return false,
         None => (Form::AsWritten, None),
     };
 
@@ -52,12 +56,12 @@ pub(super) fn assign(given: &Given, state: &mut State, step: &Step, draft: &mut 
     {
         return false;
     }
-    release(given, state, step);
+    release_plain(given, state, step);
     let cells = tied.unwrap_or_else(|| {
         let room = def.allowed & !state.registers.used(def.bank);
         state.choose(given, def.var, def.class, room, wish).expect("there is room")
     });
-    places[id.index() - step.ops.start as usize] = Place::Reg(facts.class(def.class).reg_in(cells));
+    draft.allocation.places[place(id)] = Place::Reg(facts.class(def.class).reg_in(cells));
     draft.allocation.forms[step.inst.index()] = form;
     define(given, state, step, id, cells);
     true
@@ -75,10 +79,8 @@ fn has_room(given: &Given, state: &State, step: &Step, def: &Op) -> bool {
 pub(super) fn staying(given: &Given, state: &State, step: &Step, bank: Bank) -> Cells {
     let mut used = state.registers.used(bank);
     for (id, op) in given.facts.code.ops.numbered(step.ops) {
-        if !op.role.is_def() && !op.fresh && op.next.0 >= step.ops.end && op.bank == bank {
-            let at = state.registers.at(op.var);
-            used = if given.wishes.stays[id] { used | at } else { used & !at };
-        }
+        let at = select(!op.fresh & (op.bank == bank), state.registers.at(op.var), 0);
+        used = used & !at | select(given.wishes.stays[id], at, 0);
     }
     used
 }
@@ -109,20 +111,25 @@ fn place_tied(
 }
 
 /// Frees the registers of the uses that die or go stale at `step`.
-#[inline(always)]
+#[inline]
 pub(super) fn release(given: &Given, state: &mut State, step: &Step) {
     for (id, op) in given.facts.code.ops.numbered(step.ops) {
-        if op.role.is_def() || op.fresh || op.next.0 < step.ops.end {
-            continue;
-        }
-        let bank = op.bank;
-        if op.next == DEAD {
-            state.registers.remove(bank, op.var);
-        } else {
-            state.registers.keep(bank, op.var, given.wishes.stays[id]);
-            state.registers.wish[op.var] = given.wishes.at(id);
+        // A definition has no register yet, so this does nothing to it.
+        if !op.fresh {
+            pass(given, state, id, op);
         }
     }
+}
+
+#[inline(always)]
+fn release_plain(given: &Given, state: &mut State, step: &Step) {
+    step.uses().into_iter().for_each(|id| pass(given, state, id, &given.facts.code.ops[id]));
+}
+
+#[inline(always)]
+fn pass(given: &Given, state: &mut State, id: OpId, op: &Op) {
+    state.registers.pass(op.bank, op.var, given.wishes.stays[id], op.next != DEAD);
+    state.registers.wish[op.var] = given.wishes.at(id);
 }
 
 /// Notes that the definition `id` writes `cells`.
@@ -135,7 +142,5 @@ pub(super) fn define(given: &Given, state: &mut State, step: &Step, id: OpId, ce
     }
     state.put(given, op.var, cells, since);
     state.registers.wish[op.var] = given.wishes.at(id);
-    if !given.wishes.stays[id] {
-        state.registers.keep(bank, op.var, false);
-    }
+    state.registers.keep(bank, op.var, given.wishes.stays[id]);
 }

@@ -5,6 +5,7 @@
 //! and the store can wait for a colder block.
 
 use alloc::vec::Vec;
+use core::hint::select_unpredictable as select;
 
 use super::wishes::WishId;
 use crate::analyse::{Facts, Var};
@@ -16,7 +17,8 @@ use crate::target::cells::{Bank, Cells};
 struct File {
     used: Cells,
     stale: Cells,
-    holders: [Var; 64],
+    /// The last one stands for no cell.
+    holders: [Var; 65],
 }
 
 #[derive(Default)]
@@ -29,7 +31,7 @@ pub(super) struct Registers {
 
 impl Registers {
     pub fn reset(&mut self, facts: &Facts) {
-        self.files.resize(facts.cells.banks(), File { used: 0, stale: 0, holders: [Var(0); 64] });
+        self.files.resize(facts.cells.banks(), File { used: 0, stale: 0, holders: [Var(0); 65] });
         self.files.iter_mut().for_each(|file| (file.used, file.stale) = (0, 0));
         self.at.reset(facts.code.vars.len(), 0);
         self.wish.reset(facts.code.vars.len(), WishId::default());
@@ -81,7 +83,7 @@ impl Registers {
         occupants.extend(held.map(|(var, cells)| Occupant { cells, class: facts.var(var).class }));
     }
 
-    /// Puts a variable that has no register in cells that hold nothing.
+    /// Puts a variable that has no register in cells that hold nothing, or in none.
     #[inline]
     pub fn put(&mut self, bank: Bank, var: Var, cells: Cells) {
         let file = &mut self.files[bank];
@@ -89,13 +91,21 @@ impl Registers {
         file.used |= cells;
         let mut rest = cells;
         loop {
-            file.holders[rest.trailing_zeros() as usize % 64] = var;
+            file.holders[rest.trailing_zeros() as usize] = var;
             rest &= rest.wrapping_sub(1);
             if rest == 0 {
                 break;
             }
         }
         self.at[var] = cells;
+    }
+
+    /// The same at the head of a block, where it is stale unless it has a wish.
+    #[inline(always)]
+    pub fn seat(&mut self, bank: Bank, var: Var, cells: Cells, wish: WishId) {
+        self.put(bank, var, cells);
+        self.keep(bank, var, wish != WishId::default());
+        self.wish[var] = wish;
     }
 
     /// Takes `var` out of its register, if it has one.
@@ -109,10 +119,17 @@ impl Registers {
     /// Says whether `var` is still wanted in its register, if it has one.
     #[inline]
     pub fn keep(&mut self, bank: Bank, var: Var, is_wanted: bool) {
-        let (file, cells) = (&mut self.files[bank], self.at[var]);
-        let wanted = if is_wanted { cells } else { 0 };
+        self.pass(bank, var, is_wanted, true);
+    }
+
+    /// The same, but it leaves its register unless it `is_live`. Only a live variable is wanted.
+    #[inline(always)]
+    pub fn pass(&mut self, bank: Bank, var: Var, is_wanted: bool, is_live: bool) {
+        let (file, at) = (&mut self.files[bank], &mut self.at[var]);
+        let (cells, wanted) = (*at, select(is_wanted, *at, 0));
+        *at = select(is_live, cells, 0);
         file.used = file.used & !cells | wanted;
-        file.stale = (file.stale | cells) & !wanted;
+        file.stale = file.stale & !cells | *at & !wanted;
     }
 
     /// Empties every register, and shows `visit` what was there.

@@ -5,12 +5,14 @@
 //! Nothing needs to flow round a loop: its header has chosen before its body does.
 
 use alloc::vec::Vec;
+use core::cell::Cell;
+use core::hint::select_unpredictable as select;
 
 use crate::analyse::{Code, Entry, Facts, Mode, Op, OpId, Spot, Step, Var};
-use crate::ids::{Block, Edge, Table};
+use crate::ids::{Block, Edge, Id, Span, Table};
 use crate::spill::{Plan, SeatId};
-use crate::target::cells::Cells;
-use crate::util::NONE;
+use crate::target::cells::{Bank, Cells};
+use crate::util::{NONE, PushIf};
 use crate::webs::Webs;
 
 /// A conflict on a branch less likely than this is left for that branch to mend.
@@ -71,29 +73,35 @@ impl Wish {
         self.shun |= other.shun;
         self.clobbered |= other.clobbered;
         self.crossing += other.crossing;
-        if other.lead > self.lead {
-            (self.hint, self.certainty) = (other.hint, other.certainty);
-            (self.join, self.lead) = (other.join, other.lead);
-        }
+        let leader = *select(other.lead > self.lead, other, self);
+        (self.hint, self.certainty) = (leader.hint, leader.certainty);
+        (self.join, self.lead) = (leader.join, leader.lead);
     }
 }
 
 /// A position in [`Wishes`]. The default is the empty wish.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct WishId(u32);
 
 #[derive(Default)]
 pub(crate) struct Wishes {
-    /// A variable keeps one wish over a stretch of plain steps, which is changed in place.
+    /// Once a wish has been handed out it does not change, so variables can share one.
     all: Vec<Wish>,
     of_op: Table<OpId, WishId>,
     of_seat: Table<SeatId, WishId>,
     /// As [`Plan::kept`], but false where the variable is dead or no successor wants it.
     pub stays: Table<OpId, bool>,
-    /// The wish of each variable that is in a register at the point in hand, or the empty one.
+    /// The seats that have wishes, block by block.
+    seated: Vec<SeatId>,
+    spans: Table<Block, Span>,
+    /// The wish of each variable that is in a register at the point in hand, or [`EMPTY`].
     current: Table<Var, WishId>,
-    /// Those variables with their wishes, among some that have been dropped since.
-    tracked: Vec<(Var, WishId)>,
+    /// Those variables, among some whose definitions have been passed.
+    tracked: Vec<Var>,
+    /// The registers of the fixed uses and of the fixed definitions of the step in hand.
+    fixed: Table<Bank, [Cells; 2]>,
+    /// Those of each variable's own fixed uses there.
+    own: Table<Var, Cells>,
 }
 
 impl core::ops::Index<WishId> for Wishes {
@@ -104,7 +112,12 @@ impl core::ops::Index<WishId> for Wishes {
     }
 }
 
+/// The wish of a variable that is not in a register.
 const EMPTY: WishId = WishId(0);
+/// The same, while a use is about to give it a new one.
+const DROPPED: WishId = WishId(1);
+/// The wish of a variable that any register will do for.
+const EASY: WishId = WishId(2);
 
 impl Wishes {
     /// The wish of an operand's variable from that operand on.
@@ -118,29 +131,44 @@ impl Wishes {
         self.of_seat[seat]
     }
 
-    /// As [`Seat::is_taken`](crate::spill::Seat::is_taken), but false where it leads to no use.
+    /// As [`Plan::is_taken`], but false where it leads to no use.
     #[inline]
     pub fn is_seated(&self, seat: SeatId) -> bool {
         self.of_seat[seat] != EMPTY
     }
 
+    /// The seats of a block for which that holds.
+    #[inline]
+    pub fn seated(&self, block: Block) -> &[SeatId] {
+        &self.seated[self.spans[block].range()]
+    }
+
     pub fn compute(&mut self, facts: &Facts, webs: &Webs, plan: &Plan) {
         self.all.clear();
-        self.all.push(Wish::default());
+        self.all.resize(EASY.0 as usize + 1, Wish::default());
         self.of_op.reset(facts.code.ops.len(), EMPTY);
         self.of_seat.reset(plan.seats.len(), EMPTY);
         self.stays.reset(facts.code.ops.len(), false);
         self.current.reset(facts.code.vars.len(), EMPTY);
+        self.spans.reset(facts.flow.blocks.len(), Span::default());
+        self.seated.clear();
         for &block in facts.flow.order.iter().rev() {
             facts.flow.succs(block).for_each(|edge| self.leave(facts, webs, plan, edge));
-            for step in facts.code.steps.as_slice()[facts.code.steps(block).indices()].iter().rev()
-            {
-                self.step(facts, plan, block, step);
+            for step in facts.code.busy_steps(block).iter().rev() {
+                if step.is_plain & !step.is_choosy {
+                    self.plain(facts, plan, step);
+                } else {
+                    self.any(facts, plan, block, step);
+                }
             }
+            let start = self.seated.len();
             for (id, seat) in plan.seats(block) {
-                self.of_seat[id] = if seat.is_taken { self.current[seat.var] } else { EMPTY };
+                self.of_seat[id] = select(plan.is_taken(id), self.current[seat.var], EMPTY);
+                self.seated.push_if(id, self.of_seat[id] != EMPTY);
             }
-            self.tracked.drain(..).for_each(|(var, _)| self.current[var] = EMPTY);
+            self.spans[block] = Span::new(start, self.seated.len());
+            self.tracked.iter().for_each(|&var| self.current[var] = EMPTY);
+            self.tracked.clear();
         }
     }
 
@@ -150,150 +178,187 @@ impl Wishes {
         let chance = along.frequency / facts.flow.frequency(along.from);
         // A call in a loop has as many chances as the loop has trips.
         let trips = facts.flow.frequency(along.to) / along.frequency;
-        let trips = if facts.flow.is_header(along.to) { trips.max(1.0) } else { 1.0 };
-        let (is_join, heeded) = (along.spot != Spot::Head, if chance >= LIKELY { !0 } else { 0 });
-        for (id, seat) in plan.seats(along.to) {
-            let is_seated = if along.is_back { seat.is_taken } else { self.is_seated(id) };
-            let Some(var) = seat.source(args).filter(|_| is_seated) else { continue };
+        let trips = select(facts.flow.is_header(along.to), trips.max(1.0), 1.0);
+        let (is_join, heeded) = (along.spot != Spot::Head, select(chance >= LIKELY, !0, 0));
+        let start = self.seated.len();
+        let mut seated = self.spans[along.to].range();
+        if along.is_back {
+            self.seated.extend_if(plan.seats(along.to).map(|(id, _)| (id, plan.is_taken(id))));
+            seated = start..self.seated.len();
+        }
+        for &id in &self.seated[seated] {
+            let seat = &plan.seats[id];
+            let (var, true) = seat.source(args) else { continue };
             let mut next = self[self.of_seat[id]];
-            next.join = if is_join { seat.entry } else { next.join };
+            next.join = select(is_join, seat.entry, next.join);
             next.shun &= heeded;
             next.certainty *= chance;
             next.crossing = chance * (next.crossing * trips).min(1.0);
-            next.lead = if next.hint != 0 || next.join.0 != NONE { chance } else { 0.0 };
-            match self.current[var] {
-                EMPTY => _ = self.track(var, next),
-                WishId(index) => self.all[index as usize].merge(&next),
-            }
+            next.lead = chance * f32::from((next.hint != 0) | (next.join.0 != NONE));
+            let current = &mut self.current[var];
+            // No one else has seen this block's wishes yet, so they can be changed.
+            let is_new = *current <= EASY;
+            self.tracked.push_if(var, *current == EMPTY);
+            *current = select(is_new, WishId(self.all.len() as u32), *current);
+            self.all.push_if(Wish::default(), is_new);
+            self.all[current.0 as usize].merge(&next);
         }
+        self.seated.truncate(start);
         // An argument from another web is best in a register even if the parameter is not.
         for (arg, &param) in args.iter().zip(facts.code.params(along.to)) {
-            if !arg.fresh && self.current[arg.var] == EMPTY && webs.of(arg.var) != webs.of(param) {
-                self.track(arg.var, Wish::default());
+            let current = &mut self.current[arg.var];
+            if !arg.fresh & (*current == EMPTY) & (webs.of(arg.var) != webs.of(param)) {
+                self.tracked.push(arg.var);
+                *current = EASY;
             }
         }
     }
 
+    /// Gives every variable that is in a register a changed copy of its wish.
     #[inline]
-    fn track(&mut self, var: Var, wish: Wish) -> WishId {
-        let id = WishId(self.all.len() as u32);
-        self.all.push(wish);
-        self.tracked.push((var, id));
-        self.current[var] = id;
-        id
-    }
-
-    /// Changes the wish of every variable that is in a register.
-    #[inline]
-    fn each_wish(&mut self, mut change: impl FnMut(Var, &mut Wish)) {
-        self.tracked.retain(|&(var, id)| {
-            let is_current = self.current[var] == id;
-            if is_current {
-                change(var, &mut self.all[id.0 as usize]);
-            }
-            is_current
-        });
-    }
-
-    #[inline]
-    fn step(&mut self, facts: &Facts, plan: &Plan, block: Block, step: &Step) {
-        let ops = facts.code.ops.numbered(step.ops);
-        for (id, op) in ops.clone() {
-            if op.role.is_def() {
-                self.define(facts, plan, id, op);
-            } else if !op.fresh && op.next.0 >= step.ops.end {
-                let current = &mut self.current[op.var];
-                *current = if plan.kept[id] { *current } else { EMPTY };
-                self.stays[id] = *current != EMPTY;
-            }
+    fn change_all(&mut self, change: impl Fn(Var, &mut Wish)) {
+        let mut len = 0;
+        for position in 0..self.tracked.len() {
+            let var = self.tracked[position];
+            let current = &mut self.current[var];
+            let (mut wish, is_live) = (self.all[current.0 as usize], *current > DROPPED);
+            self.tracked[len] = var;
+            len += usize::from(*current != EMPTY);
+            change(var, &mut wish);
+            *current = select(is_live, WishId(self.all.len() as u32), *current);
+            self.all.push_if(wish, is_live);
         }
-        if !step.is_plain {
-            return self.constrain(facts, block, step);
-        }
-        ops.filter(|(_, op)| !op.role.is_def()).for_each(|(id, op)| self.read(facts, step, id, op));
+        self.tracked.truncate(len);
     }
 
     #[inline]
-    fn define(&mut self, facts: &Facts, plan: &Plan, id: OpId, op: &Op) {
-        let wish = Some(core::mem::take(&mut self.current[op.var]))
-            .filter(|_| plan.kept[id])
-            .unwrap_or(EMPTY);
+    fn plain(&mut self, facts: &Facts, plan: &Plan, step: &Step) {
+        let ops = facts.code.ops.as_slice();
+        self.define(facts, plan, step.def(), &ops[step.def().index()], step.shape.has_def);
+        if step.shape.has_uses {
+            let uses = step.uses().map(|id| (id, &ops[id.index()]));
+            uses.iter().for_each(|&(id, op)| self.pass(plan, id, op));
+            let heir = self.of_op[step.def()];
+            uses.iter().for_each(|&(id, op)| self.read(id, op, heir));
+        }
+    }
+
+    /// Takes in a definition. Unless it `is_real`, it is a use that will be taken in later.
+    #[inline(always)]
+    fn define(&mut self, facts: &Facts, plan: &Plan, id: OpId, op: &Op, is_real: bool) {
+        let current = &mut self.current[op.var];
+        let wish = select(is_real & plan.kept[id], *current, EMPTY);
+        *current = select(is_real, EMPTY, *current);
         (self.of_op[id], self.stays[id]) = (wish, wish != EMPTY);
         let hint = self[wish].hint;
-        if hint != 0 && op.mode != Mode::Fixed {
-            self.each_wish(|var, wish| {
-                wish.shun |= if facts.var(var).bank == op.bank { hint } else { 0 }
-            });
+        if (hint != 0) & (op.mode != Mode::Fixed) {
+            self.set_aside(facts, op.bank, hint);
         }
     }
 
+    #[inline(never)]
+    fn set_aside(&mut self, facts: &Facts, bank: Bank, cells: Cells) {
+        self.change_all(|var, wish| wish.shun |= select(facts.var(var).bank == bank, cells, 0));
+    }
+
+    /// Finds whether a use's variable stays in its register.
     #[inline(always)]
-    fn read(&mut self, facts: &Facts, step: &Step, id: OpId, op: &Op) {
-        let mut own = self.current[op.var];
-        let is_last = own == EMPTY;
-        if is_last {
-            // A dying source of a tie hands its register to the result, so it takes over its wish.
-            let heir = op.tie.map_or(EMPTY, |def| self.at(Code::op_at(step, def)));
-            own = self.track(op.var, self[heir]);
-        }
-        self.of_op[id] = own;
-        if op.mode == Mode::Fixed {
-            let wish = &mut self.all[own.0 as usize];
-            if is_last || op.allowed & (wish.shun | wish.clobbered) == 0 {
-                (wish.hint, wish.certainty) = (op.allowed, 1.0);
+    fn pass(&mut self, plan: &Plan, id: OpId, op: &Op) {
+        let current = &mut self.current[op.var];
+        *current = select(plan.kept[id], *current, DROPPED.min(*current));
+        self.stays[id] = *current > DROPPED;
+    }
+
+    /// Gives a use its wish. A dying source of a tie hands its register to the result, so it takes
+    /// over the result's wish: `heir`.
+    #[inline(always)]
+    fn read(&mut self, id: OpId, op: &Op, heir: WishId) {
+        let current = &mut self.current[op.var];
+        self.tracked.push_if(op.var, *current == EMPTY);
+        let fresh = select(op.tie.is_some(), heir.max(EASY), EASY);
+        *current = select(*current > DROPPED, *current, fresh);
+        self.of_op[id] = *current;
+    }
+
+    #[inline(never)]
+    fn any(&mut self, facts: &Facts, plan: &Plan, block: Block, step: &Step) {
+        let ops = facts.code.ops.numbered(step.ops);
+        self.fixed.reset(facts.code.room.len(), [0; 2]);
+        for (id, op) in ops.clone() {
+            let fixed = select(op.mode == Mode::Fixed, op.allowed, 0);
+            self.fixed[op.bank][usize::from(op.role.is_def())] |= fixed;
+            if op.role.is_def() {
+                self.define(facts, plan, id, op, true);
+            } else if !op.fresh {
+                self.pass(plan, id, op);
             }
-        } else if op.class != facts.var(op.var).class {
-            self.all[own.0 as usize].avoid(!op.allowed);
-            self.reserve(facts, op);
         }
+        let fixed = core::mem::take(&mut self.fixed);
+        // What outlives the step keeps clear of what it writes. The uses do not care yet.
+        let barred = Cell::new(None);
+        let destroyed = |class| match barred.get() {
+            Some((same, cells)) if same == class => cells,
+            _ => {
+                barred.set(Some((class, facts.barred(block, step, class))));
+                barred.get().map_or(0, |known| known.1)
+            }
+        };
+        let is_open = !step.is_barred && fixed.iter().all(|cells| cells[1] == 0);
+        if !is_open {
+            self.change_all(|var, wish| {
+                wish.outlive(destroyed(facts.var(var).class), step.is_call);
+                wish.avoid(fixed[facts.var(var).bank][1]);
+            });
+        }
+        for (id, op) in ops.clone().filter(|(_, op)| !op.role.is_def() & !op.fresh) {
+            let is_last = self.current[op.var] <= DROPPED;
+            self.read(id, op, op.tie.map_or(EMPTY, |def| self.at(Code::op_at(step, def))));
+            let mut wish = self[self.of_op[id]];
+            let is_choosy = op.allowed != facts.usable(facts.var(op.var).class);
+            if op.mode == Mode::Fixed {
+                let is_heeded = is_last | (op.allowed & (wish.shun | wish.clobbered) == 0);
+                wish.hint = select(is_heeded, op.allowed, wish.hint);
+                wish.certainty = wish.certainty.max(f32::from(is_heeded));
+            } else if is_choosy && op.class != facts.var(op.var).class {
+                wish.avoid(!op.allowed);
+            } else {
+                continue;
+            }
+            self.current[op.var] = WishId(self.all.len() as u32);
+            self.all.push(wish);
+            if op.mode != Mode::Fixed {
+                self.reserve(facts, op);
+            }
+            self.of_op[id] = self.current[op.var];
+        }
+        if fixed.iter().any(|cells| cells[0] != 0) {
+            self.deny(facts, step, &fixed);
+        }
+        self.fixed = fixed;
     }
 
     /// Leaves the few registers that an operand allows to the variables that are as choosy.
-    #[inline]
     fn reserve(&mut self, facts: &Facts, op: &Op) {
         let others = facts.code.room[op.bank] & !op.allowed;
         if op.allowed.count_ones() * 2 <= others.count_ones() {
-            self.each_wish(|var, wish| {
-                let is_easy = facts.var(var).bank == op.bank && others & !wish.shun != 0;
-                wish.shun |= if is_easy { op.allowed } else { 0 };
+            self.change_all(|var, wish| {
+                let is_easy = (facts.var(var).bank == op.bank) & (others & !wish.shun != 0);
+                wish.shun |= select(is_easy, op.allowed, 0);
             });
         }
     }
 
-    /// Takes in a step that is not plain, whose definitions are done.
-    fn constrain(&mut self, facts: &Facts, block: Block, step: &Step) {
-        let uses =
-            || facts.code.ops.numbered(step.ops).filter(|(_, op)| !op.role.is_def() && !op.fresh);
-        // What comes after this step keeps the wishes as they are now.
-        self.each_wish(|_, _| {});
-        for (var, id) in &mut self.tracked {
-            self.all.push(self.all[id.0 as usize]);
-            *id = WishId(self.all.len() as u32 - 1);
-            self.current[*var] = *id;
+    /// Keeps every other variable out of the register of each fixed use.
+    fn deny(&mut self, facts: &Facts, step: &Step, fixed: &Table<Bank, [Cells; 2]>) {
+        let uses = || facts.code.ops.numbered(step.ops).filter(|(_, op)| !op.role.is_def());
+        let mut own = core::mem::take(&mut self.own);
+        own.resize(facts.code.vars.len(), 0);
+        uses().for_each(|(_, op)| own[op.var] |= select(op.mode == Mode::Fixed, op.allowed, 0));
+        self.change_all(|var, wish| wish.avoid(fixed[facts.var(var).bank][0] & !own[var]));
+        for (id, op) in uses() {
+            own[op.var] = 0;
+            self.of_op[id] = select(op.fresh, EMPTY, self.current[op.var]);
         }
-        if step.is_barred {
-            facts.each_bar(block, step, |set| {
-                self.each_wish(|var, wish| {
-                    wish.outlive(facts.cells.covered(set, facts.var(var).class), step.is_call)
-                });
-            });
-        }
-        let fixed = |is_def| {
-            facts
-                .code
-                .ops(step)
-                .iter()
-                .filter(move |op| op.mode == Mode::Fixed && op.role.is_def() == is_def)
-        };
-        fixed(true).for_each(|op| self.deny(facts, op));
-        uses().for_each(|(id, op)| self.read(facts, step, id, op));
-        fixed(false).for_each(|op| self.deny(facts, op));
-    }
-
-    /// Keeps every other variable out of a fixed operand's register.
-    fn deny(&mut self, facts: &Facts, op: &Op) {
-        self.each_wish(|var, wish| {
-            wish.avoid(if facts.var(var).bank == op.bank && var != op.var { op.allowed } else { 0 })
-        });
+        self.own = own;
     }
 }

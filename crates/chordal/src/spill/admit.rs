@@ -4,124 +4,117 @@
 //! here: whatever could pay for its reloads is a candidate, and the worthiest that fit are seated.
 
 use alloc::vec::Vec;
+use core::hint::select_unpredictable as select;
 
+use super::demand::{Head, NeedId};
 use super::evict::Trail;
-use super::pool::{Given, Held, Pool};
-use super::{Gap, Plan, Seat, SeatId};
+use super::pool::{Given, Pool};
+use super::{Plan, Seat, SeatId};
 use crate::analyse::{DEAD, Entry, Facts, Var};
-use crate::ids::{Block, Id, Span, Table};
-use crate::util::NONE;
+use crate::ids::{Block, Id, Table};
+use crate::util::{NONE, PushIf};
 
 #[derive(Default)]
 pub(super) struct Admitter {
-    /// For each variable, the frequency of the edges that bring it to the block in hand in a register.
-    supply: Table<Var, f32>,
+    /// For each variable, a join and the frequency of the edges that bring it there in a register.
+    supply: Table<Var, (Block, f32)>,
     /// The entries that would like a seat, each with its worth.
     candidates: Vec<(f32, Entry)>,
-    /// The block whose end the pool is at.
-    previous: Option<Block>,
 }
 
 impl Admitter {
     pub fn reset(&mut self, facts: &Facts) {
-        self.supply.reset(facts.code.vars.len(), 0.0);
-        self.previous = None;
+        self.supply.reset(facts.code.vars.len(), (Block(NONE), 0.0));
     }
 
-    /// Takes `pool` from the end of the last block to the head of this one.
+    /// Fills the empty `pool` for the head of a block.
+    #[inline]
     pub fn enter(&mut self, given: &Given, trail: &Trail, pool: &mut Pool, plan: &mut Plan) {
-        let (facts, block, start) = (given.facts, given.block, plan.seats.len());
-        let previous = self.previous.replace(block);
-        if facts.code.inherits(block) {
-            let pred = facts.flow.edges[facts.flow.preds(block)[0]].from;
-            if previous != Some(pred) {
-                pool.clear();
-                trail.exit(pred).iter().for_each(|&held| pool.add(held));
-            }
-            inherit(given, pool, plan);
-        } else {
-            pool.clear();
-            self.join(given, trail, pool, plan);
+        if !given.facts.code.inherits(given.block) {
+            return self.join(given, trail, pool, plan);
         }
-        plan.spans[block] = Span::new(start, plan.seats.len());
+        for (id, seat) in plan.seats(given.block) {
+            pool.holds[seat.var].need = NeedId::of_entry(seat.entry);
+            pool.hold(seat.var, plan.gap(id), given.facts.live.entries[seat.entry].first);
+        }
     }
 
     fn join(&mut self, given: &Given, trail: &Trail, pool: &mut Pool, plan: &mut Plan) {
-        let (facts, block) = (given.facts, given.block);
-        let edges = facts.flow.preds(block).iter().map(|&edge| &facts.flow.edges[edge]);
-        let (forward, mut arrivals) = (edges.filter(|along| !along.is_back), 0.0);
-        for along in forward.clone() {
-            arrivals += along.frequency;
-            trail.exit(along.from).iter().for_each(|held| self.supply[held.var] += along.frequency);
-        }
+        let (facts, block, start) = (given.facts, given.block, plan.seats.len());
         let (span, params) = (facts.live.span(block), facts.code.params(block).len() as u32);
-        let frequency = facts.flow.frequency(block);
-        self.candidates.clear();
-        for (entry, info) in facts.live.entries.numbered(span) {
-            // Taking it in costs a reload wherever it does not arrive in a register.
-            let supply =
-                if entry.0 - span.start < params { arrivals } else { self.supply[info.var] };
-            let (missing, gain) = (arrivals - supply, frequency * given.demand.heads[entry].chance);
-            if (missing < gain * 0.99) | (missing < supply) && info.first != DEAD {
-                self.candidates.push(((1.0 - missing / (gain + 1e-12)).max(0.01), entry));
-                pool.loads[facts.var(info.var).bank].extra += u32::from(facts.var(info.var).width);
-            } else if supply > 0.0 {
-                plan.evicted[given.webs.of(info.var)] = true;
-            }
+        self.nominate(given, trail, plan);
+        for &(_, entry) in &self.candidates {
+            let held = &pool.holds[facts.live.entries[entry].var];
+            pool.loads[held.bank].extra += u32::from(held.width);
         }
-        forward.for_each(|along| {
-            trail.exit(along.from).iter().for_each(|held| self.supply[held.var] = 0.0)
-        });
-        if pool
-            .loads
-            .iter_mut()
-            .fold(false, |any, load| (core::mem::take(&mut load.extra) > load.room) | any)
-        {
+        let crowded =
+            pool.loads.iter_mut().map(|load| core::mem::take(&mut load.extra) > load.room);
+        if crowded.fold(false, |any, crowded| any | crowded) {
+            let head = Head::of(facts, block);
             for (worth, entry) in &mut self.candidates {
-                *worth *=
-                    given.worth(plan, facts.live.entries[*entry].var, given.demand.heads[*entry]);
+                let info = &facts.live.entries[*entry];
+                *worth *= given.worth(plan, info.var, head.need(info, given.demand.end(*entry)));
             }
-            let key = |&(worth, entry): &(f32, Entry)| {
+            self.candidates.sort_unstable_by_key(|&(worth, entry)| {
                 u64::from(!worth.to_bits()) << 32 | u64::from(entry.0)
-            };
-            self.candidates.sort_unstable_by_key(key);
+            });
         }
         for &(_, entry) in &self.candidates {
-            let (info, seat) = (&facts.live.entries[entry], SeatId::new(plan.seats.len()));
-            let held = Held::new(facts, info.var, Gap::Head(seat), info.first);
+            let (info, from) =
+                (&facts.live.entries[entry], plan.gap(SeatId::new(plan.seats.len())));
+            let held = &mut pool.holds[info.var];
             if pool.loads[held.bank].held + u32::from(held.width) > pool.loads[held.bank].room {
                 plan.evicted[given.webs.of(info.var)] = true;
                 continue;
             }
-            let param = Some(entry.0 - span.start).filter(|&param| param < params).unwrap_or(NONE);
-            plan.seats.push(Seat { entry, var: info.var, param, from: held.gap, is_taken: true });
-            pool.add(held);
+            held.need = NeedId::of_entry(entry);
+            let param = select(entry.0 - span.start < params, entry.0 - span.start, NONE);
+            plan.seats.push(Seat { entry, var: info.var, param, from });
+            pool.hold(info.var, from, info.first);
         }
+        plan.close_seats(block, start);
+    }
+
+    /// Lists the candidates.
+    fn nominate(&mut self, given: &Given, trail: &Trail, plan: &mut Plan) {
+        let (facts, block, mut arrivals) = (given.facts, given.block, 0.0);
+        let supplied = |(to, supply): (Block, f32)| supply * f32::from(to == block);
+        let edges = facts.flow.preds(block).iter().map(|&edge| &facts.flow.edges[edge]);
+        for along in edges.take_while(|along| !along.is_back) {
+            arrivals += along.frequency;
+            for &(var, _) in trail.exit(along.from) {
+                self.supply[var] = (block, supplied(self.supply[var]) + along.frequency);
+            }
+        }
+        facts.code.params(block).iter().for_each(|&var| self.supply[var] = (block, arrivals));
+        let frequency = facts.flow.frequency(block);
+        self.candidates.clear();
+        let entries = facts.live.entries.numbered(facts.live.span(block));
+        self.candidates.extend_if(entries.map(|(entry, info)| {
+            // Taking it in costs a reload wherever it does not arrive in a register.
+            let supply = supplied(self.supply[info.var]);
+            let chance = given.demand.end(entry).chance.max(f32::from(info.last != DEAD));
+            let (missing, gain) = (arrivals - supply, frequency * chance);
+            let pays = ((missing < gain * 0.99) | (missing < supply)) & (info.first != DEAD);
+            plan.evicted[given.webs.of(info.var)] |= !pays & (supply > 0.0);
+            (((1.0 - missing / (gain + 1e-12)).max(0.01), entry), pays)
+        }));
     }
 }
 
-/// Seats whatever is in the pool and still live. That may be too much, if a terminator has defined
-/// it, but this block is then the first place where it can be stored.
+/// Seats, in each block that inherits from this one, whatever is in the pool and live there. That may
+/// be too much, if a terminator has defined it, but the heir is then the first place to store it.
 #[inline]
-fn inherit(given: &Given, pool: &mut Pool, plan: &mut Plan) {
-    let start = SeatId::new(plan.seats.len());
-    for (entry, info) in given.facts.live.entries.numbered(given.facts.live.span(given.block)) {
-        if let Some(held) = pool.get(info.var) {
-            let seat = plan.seats.add(Seat {
-                entry,
-                var: info.var,
-                param: NONE,
-                from: held.gap,
-                is_taken: true,
-            });
-            (held.gap, held.next) = (Gap::Head(seat), info.first);
-        }
-    }
-    let mut position = pool.held.len();
-    while pool.held.len() > plan.seats.len() - start.index() {
-        position -= 1;
-        if !matches!(pool.held[position].gap, Gap::Head(seat) if seat >= start) {
-            pool.remove(pool.held[position].var);
-        }
+pub(super) fn bequeath(given: &Given, pool: &Pool, plan: &mut Plan) {
+    let facts = given.facts;
+    let succs = facts.flow.succs(given.block).map(|edge| facts.flow.edges[edge].to);
+    for heir in succs.filter(|&heir| facts.code.inherits(heir)) {
+        let (start, holds) = (plan.seats.len(), pool.holds.as_slice());
+        let entries = facts.live.entries.numbered(facts.live.span(heir));
+        plan.seats.extend_if(entries.map(|(entry, info)| {
+            let held = &holds[info.var.index()];
+            (Seat { entry, var: info.var, param: NONE, from: held.gap }, held.next != DEAD)
+        }));
+        plan.close_seats(heir, start);
     }
 }

@@ -1,20 +1,37 @@
-//! How much a register is worth to each variable at the head of each block.
+//! How much a register is worth to each variable at the end of each block.
 //!
 //! Next-use distances (Braun and Hack 2009) take the nearest use on any path, so in an interpreter
 //! loop every value looks urgent. Here a use counts by the chance of reaching it. The data flow stops
 //! after two trips round a loop, so a value that only passes through one has next to no chance.
 
-use crate::analyse::{DEAD, Entry, Facts, OpId, Var};
-use crate::ids::{Block, Id, Table};
+use core::hint::select_unpredictable as select;
+
+use crate::analyse::{Entry, EntryInfo, Facts, OpId, Var};
+use crate::ids::{Block, Id, Table, ids};
 use crate::recipes::Recipe;
-use crate::util::NONE;
 use crate::webs::Webs;
 
 /// Added to every distance, which is counted in operands.
-pub(super) const NEAR: f32 = 48.0;
+const NEAR: f32 = 48.0;
+
+ids! {
+    /// A variable at the end of a block: one of its entries, or else one that it defines.
+    pub(super) struct NeedId(u32) = "need";
+}
+
+impl NeedId {
+    #[inline]
+    pub fn of_entry(entry: Entry) -> Self {
+        Self(entry.0)
+    }
+
+    #[inline]
+    pub fn of_def(facts: &Facts, var: Var) -> Self {
+        Self::new(facts.live.entries.len() + var.index())
+    }
+}
 
 #[derive(Clone, Copy, Default)]
-#[repr(C, align(16))]
 pub(super) struct Need {
     /// The chance of a use.
     pub chance: f32,
@@ -22,42 +39,45 @@ pub(super) struct Need {
     pub urgency: f32,
     /// The chance of a use before the next call.
     pub before_call: f32,
-    /// At the head of a block that only passes the variable on: `before_call` at its end.
-    past_call: f32,
 }
 
 impl Need {
-    #[inline]
-    pub fn at(distance: u32, before_call: bool) -> Self {
-        let urgency = 1.0 / (distance as f32 + NEAR);
-        Self { chance: 1.0, urgency, before_call: f32::from(before_call), past_call: 0.0 }
-    }
+    /// At a use.
+    const NOW: Need = Need { chance: 1.0, urgency: 1.0 / NEAR, before_call: 1.0 };
 
+    /// The need at operand `here` for a variable whose next use in the block is `next`, if that comes
+    /// before `end`; otherwise the need is `later` from there on.
     #[inline]
-    fn add(&mut self, chance: f32, other: &Need) {
-        let lanes = |need: &Need| [need.chance, need.urgency, need.before_call, need.past_call];
-        let (sum, other) = (lanes(self), lanes(other));
-        let [chance, urgency, before_call, past_call] =
-            core::array::from_fn(|i| sum[i] + chance * other[i]);
-        *self = Self { chance, urgency, before_call, past_call };
-    }
-
-    /// The need for a variable that a block only passes on, seen from `distance` after its head.
-    #[inline]
-    pub fn later(self, distance: u32) -> Self {
-        let rest = (self.chance - self.urgency * distance as f32).max(self.urgency);
+    pub fn at(here: u32, next: OpId, end: u32, later: &Need) -> Self {
+        let Need { chance, urgency, before_call } = *select(next.0 < end, &Self::NOW, later);
+        let distance = (next.0.min(end) - here) as i32 as f32;
         Self {
-            urgency: self.urgency * self.chance / (rest + 1e-30),
-            before_call: self.past_call,
-            ..self
+            chance,
+            urgency: urgency * chance / (chance + urgency * distance + 1e-30),
+            before_call,
         }
     }
+}
 
-    /// The same need, seen from `distance` earlier.
+/// What it takes to see a need at the end of a block from its head.
+pub(super) struct Head {
+    start: u32,
+    end: u32,
+    past_call: OpId,
+}
+
+impl Head {
     #[inline]
-    pub fn earlier(self, distance: u32) -> Self {
-        let scale = self.chance / (self.chance + self.urgency * distance as f32 + 1e-30);
-        Self { urgency: self.urgency * scale, ..self }
+    pub fn of(facts: &Facts, block: Block) -> Self {
+        let ops = facts.code.op_span(block);
+        // A block takes some time even if it has no operands.
+        Self { start: ops.start, end: ops.end + 1, past_call: facts.code.past_call(block) }
+    }
+
+    #[inline]
+    pub fn need(&self, entry: &EntryInfo, at_end: &Need) -> Need {
+        let need = Need::at(self.start, entry.first, self.end, at_end);
+        Need { before_call: need.before_call * f32::from(entry.first < self.past_call), ..need }
     }
 }
 
@@ -74,26 +94,21 @@ pub(super) struct Price {
 #[derive(Default)]
 pub(super) struct Demand {
     prices: Table<Var, Price>,
-    /// At the head of the block.
-    pub heads: Table<Entry, Need>,
-    /// For an operand that is the last in its block, at the end of that block.
-    after: Table<OpId, Need>,
+    /// At the ends of blocks. While they are worked out, those of the block in hand are gathered
+    /// by variable, and the needs of a block's own definitions stay behind there.
+    needs: Table<NeedId, Need>,
     /// By web: how often its members that are not parameters are defined.
     defined: Table<Var, f32>,
-    /// The needs at the end of the block in hand. Those of a block's own definitions stay behind.
-    exit: Table<Var, Need>,
 }
 
 impl Demand {
     pub fn compute(&mut self, facts: &Facts, webs: &Webs) {
         let (code, flow) = (facts.code, facts.flow);
-        self.heads.reset(facts.live.entries.len(), Need::default());
-        // Every need that is read is written first, so old ones need no clearing.
-        let len = code.ops.len().max(self.after.len());
-        self.after.resize(len, Need::default());
+        self.needs.reset(facts.live.entries.len() + code.vars.len(), Need::default());
         self.defined.reset(code.vars.len(), 0.0);
-        for (var, info) in code.vars.ids().zip(code.vars.iter()).filter(|v| v.1.def.is_some()) {
-            self.defined[webs.of(var)] += flow.frequency(info.block);
+        for (var, info) in code.vars.ids().zip(code.vars.iter()) {
+            self.defined[webs.of(var)] +=
+                flow.frequency(info.block) * f32::from(info.def.is_some());
         }
         let costs = facts.target.costs();
         self.prices.clear();
@@ -122,11 +137,10 @@ impl Demand {
             price.store *= shares.spill;
         }
         let blocks = flow.order[..flow.reachable].iter().rev().copied();
-        self.exit.reset(code.vars.len(), Need::default());
         for block in blocks.clone().filter(|&block| flow.innermost(block).is_some()) {
             self.update(facts, block);
         }
-        self.exit.fill(Need::default());
+        self.needs.as_mut_slice()[facts.live.entries.len()..].fill(Need::default());
         blocks.for_each(|block| self.update(facts, block));
     }
 
@@ -135,46 +149,41 @@ impl Demand {
         self.prices[var]
     }
 
-    /// The need for `var` at the end of `block`, where `last` is its last operand.
     #[inline]
-    pub fn after(&self, facts: &Facts, block: Block, var: Var, last: OpId) -> Need {
-        let info = facts.var(var);
-        if info.block == block && info.def.is_some() { self.exit[var] } else { self.after[last] }
+    pub fn need(&self, id: NeedId) -> &Need {
+        &self.needs[id]
+    }
+
+    /// The need for an entry's variable at the end of its block.
+    #[inline]
+    pub fn end(&self, entry: Entry) -> &Need {
+        self.need(NeedId::of_entry(entry))
     }
 
     fn update(&mut self, facts: &Facts, block: Block) {
-        let (heads, exit) = (self.heads.as_mut_slice(), self.exit.as_mut_slice());
+        let (ends, exit) = self.needs.split_at_mut(facts.live.entries.len());
         let per_run = 1.0 / facts.flow.frequency(block);
         for edge in facts.flow.succs(block) {
             let (along, args) = (&facts.flow.edges[edge], facts.code.args(edge));
-            let (taken, needs) =
-                (along.frequency * per_run, &heads[facts.live.span(along.to).range()]);
-            for (arg, need) in args.iter().zip(needs).filter(|(arg, _)| !arg.fresh) {
-                exit[arg.var.index()].add(taken, need);
+            let (taken, head) = (along.frequency * per_run, Head::of(facts, along.to));
+            let mut add = |var: Var, taken: f32, entry, at_end| {
+                let (sum, need) = (&mut exit[var.index()], head.need(entry, at_end));
+                sum.chance += taken * need.chance;
+                sum.urgency += taken * need.urgency;
+                sum.before_call += taken * need.before_call;
+            };
+            let (entries, needs) =
+                (facts.live.in_block(along.to), &ends[facts.live.span(along.to).range()]);
+            for (arg, (entry, at_end)) in args.iter().zip(entries.iter().zip(needs)) {
+                add(arg.var, taken * f32::from(!arg.fresh), entry, at_end);
             }
-            for (info, need) in
-                facts.live.in_block(along.to)[args.len()..].iter().zip(&needs[args.len()..])
-            {
-                exit[info.var.index()].add(taken, need);
+            for (entry, at_end) in entries[args.len()..].iter().zip(&needs[args.len()..]) {
+                add(entry.var, taken, entry, at_end);
             }
         }
-        let (ops, call) = (facts.code.op_span(block), facts.code.first_call(block));
-        let after_call = call.map_or(NONE, |call| facts.code.steps[call].ops.end);
-        let (length, passes) = (ops.end - ops.start + 1, f32::from(call.is_none()));
-        for (info, head) in
-            facts.live.in_block(block).iter().zip(&mut heads[facts.live.span(block).range()])
-        {
-            let need = core::mem::take(&mut exit[info.var.index()]);
-            if info.last == DEAD {
-                *head = Need {
-                    before_call: need.before_call * passes,
-                    past_call: need.before_call,
-                    ..need.earlier(length)
-                };
-            } else {
-                self.after[info.last] = need;
-                *head = Need::at(info.first.0 - ops.start, info.first.0 < after_call);
-            }
+        let own = &mut ends[facts.live.span(block).range()];
+        for (entry, at_end) in facts.live.in_block(block).iter().zip(own) {
+            *at_end = core::mem::take(&mut exit[entry.var.index()]);
         }
     }
 }

@@ -4,15 +4,17 @@
 //! instruction that it holds its register. An eviction reaches back to the variable's last mention.
 
 use alloc::vec::Vec;
+use core::hint::select_unpredictable as select;
 
-use super::admit::Admitter;
-use super::demand::{Demand, Need};
+use super::admit::{Admitter, bequeath};
+use super::demand::{Demand, Need, NeedId};
 use super::pool::{Given, Held, Pool};
 use super::{Gap, Plan};
-use crate::analyse::{Code, DEAD, Facts, LIVE_OUT, Mode, Op, OpId, Step, Var};
+use crate::analyse::{Code, DEAD, Facts, Mode, Op, Step, Var};
 use crate::function::Role;
-use crate::ids::{Block, Span, Table};
+use crate::ids::{Block, Id, Span, Table};
 use crate::target::cells::{Bank, Cells};
+use crate::util::PushIf;
 use crate::webs::Webs;
 
 /// A variable that stays in a register across a call.
@@ -36,14 +38,14 @@ pub(super) struct Trail {
     pub calls: Vec<Block>,
     /// The most cells in use at once.
     pub peak: Table<Bank, u32>,
-    exits: Vec<Held>,
+    exits: Vec<(Var, Gap)>,
     exit_spans: Table<Block, Span>,
 }
 
 impl Trail {
     /// The variables in registers at the end of a block.
     #[inline]
-    pub fn exit(&self, block: Block) -> &[Held] {
+    pub fn exit(&self, block: Block) -> &[(Var, Gap)] {
         &self.exits[self.exit_spans[block].range()]
     }
 }
@@ -53,7 +55,8 @@ pub(super) struct Evictor {
     trail: Trail,
     pool: Pool,
     admitter: Admitter,
-    victims: Vec<(f32, Var)>,
+
+    victims: Vec<u64>,
 }
 
 struct Walk<'a> {
@@ -61,7 +64,7 @@ struct Walk<'a> {
     plan: &'a mut Plan,
     pool: &'a mut Pool,
     trail: &'a mut Trail,
-    victims: &'a mut Vec<(f32, Var)>,
+    victims: &'a mut Vec<u64>,
 }
 
 impl Evictor {
@@ -83,11 +86,12 @@ impl Evictor {
             let given = Given { facts, webs, demand, block };
             admitter.enter(&given, trail, pool, plan);
             let mut walk = Walk { given, plan, pool, trail, victims };
-            facts.code.steps.as_slice()[facts.code.steps(block).indices()]
-                .iter()
-                .for_each(|step| walk.step(step));
+            for step in facts.code.busy_steps(block) {
+                if step.is_plain { walk.plain(step) } else { walk.any(step) }
+            }
+            bequeath(&walk.given, walk.pool, walk.plan);
             let start = trail.exits.len();
-            trail.exits.extend_from_slice(&pool.held);
+            pool.drain(&mut trail.exits);
             trail.exit_spans[block] = Span::new(start, trail.exits.len());
         }
         trail.peak.clear();
@@ -98,95 +102,101 @@ impl Evictor {
 
 impl Walk<'_> {
     #[inline]
-    fn step(&mut self, step: &Step) {
+    fn plain(&mut self, step: &Step) {
+        let ops = self.given.facts.code.ops.as_slice();
+        if step.shape.has_uses {
+            let uses = step.uses().map(|id| (id, &ops[id.index()]));
+            if uses.iter().map(|(_, op)| self.pool.holds[op.var].next).max() == Some(DEAD) {
+                self.fetch(step);
+                self.pass(step);
+            } else {
+                uses.iter().for_each(|&(id, op)| self.pool.pass(id, op));
+            }
+        }
+        let (id, has_def) = (step.def(), step.shape.has_def);
+        let (def, len) = (&ops[id.index()], step.ops.end - step.ops.start);
+        let load = &self.pool.loads[def.bank];
+        // A tie takes at most as many registers more as the step has other uses.
+        let wanted = select(has_def, select(def.tie.is_some(), len - 1, 1), 0);
+        if load.held + wanted > load.room && has_def {
+            self.shrink(step, def.bank, load.room.saturating_sub(1 + self.tie_copy(step, def)));
+        }
+        let next = select(has_def, def.next, self.pool.holds[def.var].next);
+        let load = self.pool.hold(def.var, Gap::after(id), next);
+        load.peak = load.peak.max(select(has_def, load.held, 0));
+    }
+
+    #[inline(never)]
+    fn any(&mut self, step: &Step) {
+        self.fetch(step);
+        self.pass(step);
+        self.outlive(step);
         let ops = self.given.facts.code.ops.numbered(step.ops);
-        let is_missing = |(_, op): (OpId, &Op)| !self.pool.has(op.var) & !op.role.is_def();
-        if !step.is_plain || ops.clone().any(is_missing) {
-            self.fetch(step);
-        }
-        let mut def = None;
-        for (id, op) in ops.clone() {
-            match self.pool.get(op.var) {
-                None => def = if op.role.is_def() { Some((id, op)) } else { def },
-                Some(_) if op.fresh => {}
-                Some(_) if op.next == DEAD => _ = self.pool.remove(op.var),
-                Some(held) => (held.gap, held.next) = (Gap::After(id), op.next),
+        for (id, op) in ops.filter(|(_, op)| op.role.is_def() & (op.next != DEAD)) {
+            if op.mode == Mode::Stack {
+                self.plan.evict(self.given.webs.of(op.var), Gap::after(id));
+            } else {
+                let load = self.pool.hold(op.var, Gap::after(id), op.next);
+                load.peak = load.peak.max(load.held);
             }
-        }
-        if !step.is_plain {
-            self.outlive(step);
-            ops.filter(|(_, op)| op.role.is_def()).for_each(|(id, op)| self.define(id, op));
-        } else if let Some((id, op)) = def {
-            let load = self.pool.loads[op.bank];
-            // A tie takes at most as many registers more as the step has uses.
-            if load.held + step.ops.end - step.ops.start > load.room {
-                self.shrink(step, op.bank, load.room.saturating_sub(1 + self.tie_copy(step, op)));
-            }
-            self.define(id, op);
         }
     }
 
-    #[inline(always)]
-    fn define(&mut self, id: OpId, op: &Op) {
-        if op.next != DEAD && op.mode == Mode::Stack {
-            self.plan.evict(self.given.webs.of(op.var), Gap::After(id));
-        } else if op.next != DEAD {
-            self.pool.add(Held::new(self.given.facts, op.var, Gap::After(id), op.next));
-            let load = &mut self.pool.loads[op.bank];
-            load.peak = load.peak.max(load.held);
+    /// Passes the uses that are in registers.
+    fn pass(&mut self, step: &Step) {
+        for (id, op) in self.given.facts.code.ops.numbered(step.ops) {
+            let Held { gap, next, .. } = self.pool.holds[op.var];
+            let passes = (next != DEAD) & !op.fresh;
+            self.pool.hold(
+                op.var,
+                select(passes, Gap::after(id), gap),
+                select(passes, op.next, next),
+            );
         }
     }
 
     /// The need for a variable as `step` starts.
     #[inline]
     fn need(&self, step: &Step, held: &Held) -> Need {
-        let Given { facts, demand, block, .. } = self.given;
-        let ops = facts.code.op_span(block);
-        match held.gap {
-            _ if held.next != LIVE_OUT => Need::at(held.next.0 - step.ops.start, true),
-            Gap::After(last) => {
-                demand.after(facts, block, held.var, last).earlier(ops.end - step.ops.start)
-            }
-            Gap::Head(seat) => {
-                demand.heads[self.plan.seats[seat].entry].later(step.ops.start - ops.start)
-            }
-        }
-    }
-
-    #[inline]
-    fn worth(&self, step: &Step, held: &Held) -> f32 {
-        self.given.worth(self.plan, held.var, self.need(step, held))
+        let end = self.given.facts.code.op_span(self.given.block).end;
+        Need::at(step.ops.start, held.next, end, self.given.demand.need(held.need))
     }
 
     #[inline]
     fn evict(&mut self, var: Var) {
-        let held = self.pool.remove(var);
-        self.plan.evict(self.given.webs.of(var), held.gap);
+        let gap = self.pool.holds[var].gap;
+        self.pool.hold(var, gap, DEAD);
+        self.plan.evict(self.given.webs.of(var), gap);
     }
 
     /// Evicts from `bank` until its variables take at most `room` cells, sparing those that `step`
     /// has yet to read.
     #[inline]
     fn shrink(&mut self, step: &Step, bank: Bank, room: u32) {
-        if self.pool.loads[bank].held > room {
-            self.choose_victims(step, bank, room);
+        if self.pool.loads[bank].held <= room {
+            return;
+        }
+        self.rank_victims(step, bank);
+        while self.pool.loads[bank].held > room {
+            let least = self.victims.iter().fold(u64::MAX, |least, &rank| least.min(rank));
+            let Some(rank) = self.victims.get_mut(least as u32 as usize) else { break };
+            *rank = u64::MAX;
+            self.evict(self.pool.listed[least as u32 as usize]);
         }
     }
 
-    fn choose_victims(&mut self, step: &Step, bank: Bank, room: u32) {
+    /// Ranks each listed variable by its worth and then its position, or last if it cannot be evicted.
+    #[inline(never)]
+    fn rank_victims(&mut self, step: &Step, bank: Bank) {
+        self.pool.tidy();
         let mut victims = core::mem::take(self.victims);
         victims.clear();
-        let idle =
-            self.pool.held.iter().filter(|held| held.bank == bank && held.next.0 >= step.ops.end);
-        victims.extend(idle.map(|held| (self.worth(step, held), held.var)));
-        while self.pool.loads[bank].held > room {
-            let ranks = victims
-                .iter()
-                .zip(0..)
-                .map(|(victim, at)| u64::from(victim.0.to_bits()) << 32 | at);
-            let Some(least) = ranks.min() else { break };
-            self.evict(victims.swap_remove(least as u32 as usize).1);
-        }
+        victims.extend(self.pool.listed.iter().enumerate().map(|(position, &var)| {
+            let held = &self.pool.holds[var];
+            let worth = self.given.worth(self.plan, var, self.need(step, held));
+            let is_idle = (held.bank == bank) & (held.next.0 >= step.ops.end);
+            select(is_idle, u64::from(worth.to_bits()) << 32 | position as u64, u64::MAX)
+        }));
         *self.victims = victims;
     }
 
@@ -205,29 +215,36 @@ impl Walk<'_> {
     }
 
     /// Brings the uses of `step` into registers, or lets them be read from memory.
+    #[inline(never)]
     fn fetch(&mut self, step: &Step) {
         let (facts, code) = (self.given.facts, self.given.facts.code);
-        let mut may_fold = true;
+        let (mut may_fold, mut has_grown) = (true, false);
         for (id, op) in code.ops.numbered(step.ops) {
-            if op.role == Role::EarlyDef || op.fresh {
-                self.pool.loads[op.bank].extra += u32::from(facts.var(op.var).width);
-            }
-            if op.role.is_def() || op.fresh || self.pool.has(op.var) {
+            let held = self.pool.holds[op.var];
+            let is_extra = (op.role == Role::EarlyDef) | op.fresh;
+            let load = &mut self.pool.loads[op.bank];
+            load.extra += select(is_extra, u32::from(held.width), 0);
+            has_grown |= is_extra | (load.held > load.room);
+            if op.role.is_def() | op.fresh | (held.next != DEAD) {
                 continue;
             }
+            let entry = facts.live.entry(code, self.given.block, op.var);
+            self.pool.holds[op.var].need =
+                entry.map_or(NeedId::of_def(facts, op.var), NeedId::of_entry);
             let last = code.last_in_step(step, id);
             let folds =
                 op.mode == Mode::Foldable && op.tie.is_none() && facts.var(op.var).remat.is_none();
             let stays_out = matches!(op.mode, Mode::Any | Mode::Stack)
-                || folds && may_fold && last == id && !self.is_worth_loading(step, id, op);
+                || folds && may_fold && last == id && !self.is_worth_loading(step, op);
             may_fold &= !(stays_out && folds);
             if stays_out {
                 self.plan.kept[id] &= last != id;
             } else {
-                self.pool.add(Held::new(facts, op.var, Gap::After(last), id));
+                let load = self.pool.hold(op.var, Gap::after(last), id);
+                has_grown |= load.held > load.room;
             }
         }
-        for op in code.ops(step) {
+        for op in code.ops(step).iter().take_while(|_| has_grown) {
             let load = &mut self.pool.loads[op.bank];
             let room = load.room.saturating_sub(core::mem::take(&mut load.extra));
             self.shrink(step, op.bank, room);
@@ -235,40 +252,42 @@ impl Walk<'_> {
     }
 
     /// Whether a use that could be folded should rather be loaded, and kept for the next one.
-    fn is_worth_loading(&self, step: &Step, id: OpId, op: &Op) -> bool {
-        let (own, load) = (
-            Held::new(self.given.facts, op.var, Gap::After(id), op.next),
-            self.pool.loads[op.bank],
-        );
+    fn is_worth_loading(&mut self, step: &Step, op: &Op) -> bool {
+        let (mut own, load) = (self.pool.holds[op.var], self.pool.loads[op.bank]);
         if op.next == DEAD || load.held + u32::from(own.width) <= load.room {
             return op.next != DEAD;
         }
-        let worth = self.worth(step, &own);
-        let mut idle = self
-            .pool
-            .held
-            .iter()
-            .filter(|held| held.bank == op.bank && held.next.0 >= step.ops.end);
-        idle.any(|held| self.worth(step, held) * 1.5 < worth)
+        own.next = op.next;
+        self.rank_victims(step, op.bank);
+        let least = self.victims.iter().min().map(|rank| f32::from_bits((rank >> 32) as u32));
+        least.is_some_and(|least| {
+            least * 1.5 < self.given.worth(self.plan, op.var, self.need(step, &own))
+        })
     }
 
     /// Makes room for the definitions and clobbers of a step that is not plain.
     fn outlive(&mut self, step: &Step) {
-        let (facts, ops) = (self.given.facts, self.given.facts.code.ops(step));
-        for op in ops.iter().filter(|op| matches!(op.mode, Mode::Reg | Mode::Foldable)) {
-            if op.role.is_def() || op.role == Role::LateUse && !self.pool.has(op.var) {
+        let facts = self.given.facts;
+        for op in facts.code.ops(step) {
+            let (is_def, is_gone) = (op.role.is_def(), !self.pool.has(op.var));
+            if op.mode == Mode::Fixed {
+                self.pool.loads[op.bank].fixed |= select(is_def | is_gone, op.allowed, 0);
+            } else if matches!(op.mode, Mode::Reg | Mode::Foldable)
+                && is_def | (op.role == Role::LateUse) & is_gone
+            {
                 self.pool.loads[op.bank].extra +=
                     u32::from(facts.var(op.var).width) + self.tie_copy(step, op);
             }
         }
+        self.pool.tidy();
         for bank in facts.code.room.ids() {
-            let extra = core::mem::take(&mut self.pool.loads[bank].extra);
-            if self.pool.loads[bank].held == 0 {
+            let load = &mut self.pool.loads[bank];
+            let (extra, fixed) =
+                (core::mem::take(&mut load.extra), core::mem::take(&mut load.fixed));
+            if load.held == 0 {
                 continue;
             }
-            let fixed = ops.iter().filter(|op| op.mode == Mode::Fixed && op.bank == bank);
-            let taken = fixed.filter(|op| op.role.is_def() || !self.pool.has(op.var));
-            let mut open = facts.code.room[bank] & !taken.fold(0, |all, op| all | op.allowed);
+            let mut open = facts.code.room[bank] & !fixed;
             if step.is_barred {
                 open &= self.survivors(step, bank);
             }
@@ -284,12 +303,12 @@ impl Walk<'_> {
     fn survivors(&mut self, step: &Step, bank: Bank) -> Cells {
         let facts = self.given.facts;
         let (mut open, mut known) = (0, None);
-        for position in (0..self.pool.held.len()).rev() {
-            let held = self.pool.held[position];
-            if held.bank != bank {
+        for position in 0..self.pool.listed.len() {
+            let var = self.pool.listed[position];
+            if facts.var(var).bank != bank {
                 continue;
             }
-            let class = facts.var(held.var).class;
+            let class = facts.var(var).class;
             let own = match known {
                 Some((same, own)) if same == class => own,
                 _ => facts.usable(class) & !facts.barred(self.given.block, step, class),
@@ -297,7 +316,7 @@ impl Walk<'_> {
             known = Some((class, own));
             open |= own;
             if own == 0 {
-                self.evict(held.var);
+                self.evict(var);
             }
         }
         open
@@ -307,21 +326,19 @@ impl Walk<'_> {
         let Given { facts, webs, block, .. } = self.given;
         let (call, frequency) = (self.trail.calls.len() as u32, facts.flow.frequency(block));
         self.trail.calls.push(block);
-        for held in self.pool.held.iter().filter(|held| facts.callee_saved(held.bank) != 0) {
-            let Held { var, gap, next, .. } = *held;
+        let (copy, ops) = (f32::from(facts.target.costs().copy), facts.code.ops.as_slice());
+        for &var in &self.pool.listed {
+            let held = &self.pool.holds[var];
             // Where the next use takes a move anyway, the reload stands in for it.
-            let is_moved = next != LIVE_OUT && facts.code.ops[next].mode == Mode::Fixed;
-            let saved = if is_moved { f32::from(facts.target.costs().copy) } else { 0.0 };
-            let reload =
-                (facts.reload_cost(var) - saved) * self.need(step, held).before_call.min(1.0);
-            self.trail.crossings.push(Crossing {
-                web: webs.of(var),
-                var,
-                gap,
-                call,
-                frequency,
-                reload,
-            });
+            let next = ops.get(held.next.index().min(ops.len().wrapping_sub(1)));
+            let is_moved =
+                (held.next.index() < ops.len()) & next.is_some_and(|op| op.mode == Mode::Fixed);
+            let chance = self.need(step, held).before_call.min(1.0);
+            let reload = (facts.reload_cost(var) - copy * f32::from(is_moved)) * chance;
+            let crossing =
+                Crossing { web: webs.of(var), var, gap: held.gap, call, frequency, reload };
+            let counts = (held.next != DEAD) & (facts.callee_saved(held.bank) != 0);
+            self.trail.crossings.push_if(crossing, counts);
         }
     }
 }

@@ -16,14 +16,20 @@ mod pool;
 mod price;
 mod reloads;
 
+use core::hint::select_unpredictable as select;
+
 use crate::analyse::{Arg, Entry, Facts, OpId, Var};
 use crate::ids::{Block, Span, Table, ids};
 use crate::target::cells::{Bank, Cells};
+use crate::util::NONE;
 use crate::webs::Webs;
 
 ids! {
     /// A position in [`Plan::seats`].
     pub(crate) struct SeatId(u32) = "seat";
+    /// The stretch from one mention of a variable in a block to the next, named by its start: an
+    /// operand, or a seat. The seats are numbered after the operands.
+    struct Gap(u32) = "gap";
 }
 
 /// An entry that had room in a register. There are at most as many for a block as there are
@@ -32,12 +38,11 @@ ids! {
 pub(crate) struct Seat {
     pub entry: Entry,
     pub var: Var,
-    /// Its position among the block's parameters, or [`NONE`](crate::util::NONE).
+    /// Its position among the block's parameters, or [`NONE`].
     param: u32,
     /// In a block that [inherits](crate::analyse::Code::inherits), the gap that this one continues.
+    /// Otherwise its own.
     from: Gap,
-    /// Whether the variable is to be in a register at the head of the block.
-    pub is_taken: bool,
 }
 
 /// Where variables are meant to be in registers. One that is not is reloaded when it is next used,
@@ -46,8 +51,11 @@ pub(crate) struct Seat {
 pub(crate) struct Plan {
     pub seats: Table<SeatId, Seat>,
     spans: Table<Block, Span>,
-    /// Whether the variable stays in a register after this operand, its last in the step.
+    /// Whether the variable stays in a register after this operand, its last in the step. The
+    /// other [`Gap`]s follow.
     pub kept: Table<OpId, bool>,
+    /// The gap of the first seat.
+    first_seat: u32,
     /// For each bank, the callee-saved registers that pressure calls for somewhere.
     pub forced: Table<Bank, Cells>,
     /// For each bank, the callee-saved registers that are expected to be saved on every path.
@@ -56,11 +64,11 @@ pub(crate) struct Plan {
     pub evicted: Table<Var, bool>,
 }
 
-/// The stretch from one mention of a variable in a block to the next, named by its start.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Gap {
-    Head(SeatId),
-    After(OpId),
+impl Gap {
+    #[inline]
+    fn after(op: OpId) -> Self {
+        Self(op.0)
+    }
 }
 
 impl Plan {
@@ -69,35 +77,49 @@ impl Plan {
         self.seats.numbered(self.spans[block])
     }
 
+    /// Whether a seat's variable is to be in a register at the head of the block.
+    #[inline]
+    pub fn is_taken(&self, seat: SeatId) -> bool {
+        self.holds(self.gap(seat))
+    }
+
     /// The seat of an entry, if it takes one.
     pub fn seat_of(&self, facts: &Facts, entry: Entry) -> Option<SeatId> {
         let mut seats = self.seats(facts.live.entries[entry].block);
-        seats.find(|(_, seat)| seat.entry == entry && seat.is_taken).map(|(id, _)| id)
+        seats.find(|&(id, seat)| seat.entry == entry && self.is_taken(id)).map(|(id, _)| id)
+    }
+
+    /// Gives `block` the seats from `start` on.
+    #[inline]
+    fn close_seats(&mut self, block: Block, start: usize) {
+        self.spans[block] = Span::new(start, self.seats.len());
+    }
+
+    #[inline]
+    fn gap(&self, seat: SeatId) -> Gap {
+        Gap(self.first_seat + seat.0)
     }
 
     #[inline]
     fn holds(&self, gap: Gap) -> bool {
-        match gap {
-            Gap::Head(seat) => self.seats[seat].is_taken,
-            Gap::After(op) => self.kept[op],
-        }
+        self.kept[OpId(gap.0)]
     }
 
     #[inline]
     fn evict(&mut self, web: Var, gap: Gap) {
         self.evicted[web] = true;
-        match gap {
-            Gap::Head(seat) => self.seats[seat].is_taken = false,
-            Gap::After(op) => self.kept[op] = false,
-        }
+        self.kept[OpId(gap.0)] = false;
     }
 }
 
 impl Seat {
-    /// The variable that an edge with these arguments brings, unless it is made afresh on the edge.
+    /// The variable that an edge with these arguments brings, and whether it is carried rather than
+    /// made afresh on the edge.
     #[inline]
-    pub fn source(&self, args: &[Arg]) -> Option<Var> {
-        args.get(self.param as usize).map_or(Some(self.var), |arg| (!arg.fresh).then_some(arg.var))
+    pub fn source(&self, args: &[Arg]) -> (Var, bool) {
+        let Some(last) = args.len().checked_sub(1) else { return (self.var, true) };
+        let (arg, is_param) = (&args[last.min(self.param as usize)], self.param != NONE);
+        (select(is_param, arg.var, self.var), !(is_param & arg.fresh))
     }
 }
 
@@ -116,7 +138,8 @@ impl Spiller {
         let plan = &mut self.plan;
         plan.seats.clear();
         plan.spans.reset(facts.flow.blocks.len(), Span::default());
-        plan.kept.reset(facts.code.ops.len(), true);
+        plan.kept.reset(facts.code.ops.len() + facts.live.entries.len(), true);
+        plan.first_seat = facts.code.ops.len() as u32;
         plan.evicted.reset(facts.code.vars.len(), false);
         self.demand.compute(facts, webs);
         let trail = self.evictor.run(facts, webs, &self.demand, plan);

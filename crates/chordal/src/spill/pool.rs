@@ -1,31 +1,28 @@
 //! The variables that are in registers at one point, and what each is worth there.
 
 use alloc::vec::Vec;
+use core::hint::select_unpredictable as select;
 
-use super::demand::{Demand, Need};
+use super::demand::{Demand, Need, NeedId};
 use super::{Gap, Plan};
-use crate::analyse::{Facts, OpId, Var};
+use crate::analyse::{DEAD, Facts, Op, OpId, Var};
 use crate::ids::{Block, Table};
-use crate::target::cells::Bank;
-use crate::util::NONE;
+use crate::target::cells::{Bank, Cells};
+use crate::util::PushIf;
 use crate::webs::Webs;
 
-/// A variable in a register.
-#[derive(Clone, Copy)]
+/// A variable's hold on a register.
+#[derive(Clone, Copy, Default)]
 pub(super) struct Held {
-    pub var: Var,
+    pub gap: Gap,
+    /// Its next use in the block, or [`LIVE_OUT`](crate::analyse::LIVE_OUT); [`DEAD`] if it has no
+    /// register.
+    pub next: OpId,
+    /// Its need at the end of the block.
+    pub need: NeedId,
     pub bank: Bank,
     pub width: u8,
-    pub gap: Gap,
-    /// Its next use in the block, or [`LIVE_OUT`](crate::analyse::LIVE_OUT).
-    pub next: OpId,
-}
-
-impl Held {
-    #[inline]
-    pub fn new(facts: &Facts, var: Var, gap: Gap, next: OpId) -> Self {
-        Self { var, bank: facts.var(var).bank, width: facts.var(var).width, gap, next }
-    }
+    is_listed: bool,
 }
 
 /// The pressure on a bank, in cells.
@@ -37,57 +34,79 @@ pub(super) struct Load {
     pub peak: u32,
     /// A count in the making, of cells that are about to be wanted.
     pub extra: u32,
+    /// Likewise, the particular cells that are.
+    pub fixed: Cells,
 }
 
 #[derive(Default)]
 pub(super) struct Pool {
-    pub held: Vec<Held>,
     pub loads: Table<Bank, Load>,
-    /// Each variable's position in `held`.
-    position: Table<Var, u32>,
+    pub holds: Table<Var, Held>,
+    /// The variables in registers, and some that have left since [`tidy`](Self::tidy).
+    pub listed: Vec<Var>,
 }
 
 impl Pool {
     pub fn reset(&mut self, facts: &Facts) {
-        self.held.clear();
-        self.position.reset(facts.code.vars.len(), NONE);
+        self.holds.clear_for(facts.code.vars.len());
+        self.holds.extend(facts.code.vars.ids().zip(facts.code.vars.iter()).map(|(var, info)| {
+            let (need, bank, width) = (NeedId::of_def(facts, var), info.bank, info.width);
+            Held { next: DEAD, need, bank, width, ..Held::default() }
+        }));
         self.loads.clear();
         let room = facts.code.room.iter().map(|room| room.count_ones());
         self.loads.extend(room.map(|room| Load { room, ..Load::default() }));
     }
 
+    /// Empties the registers, and lists what they held.
     #[inline]
-    pub fn clear(&mut self) {
-        self.held.drain(..).for_each(|held| self.position[held.var] = NONE);
+    pub fn drain(&mut self, exits: &mut Vec<(Var, Gap)>) {
+        let holds = self.holds.as_mut_slice();
+        exits.extend_if(self.listed.iter().map(|&var| {
+            let held = &mut holds[var.0 as usize];
+            held.is_listed = false;
+            ((var, held.gap), core::mem::replace(&mut held.next, DEAD) != DEAD)
+        }));
+        self.listed.clear();
         self.loads.iter_mut().for_each(|load| load.held = 0);
+    }
+
+    /// Leaves only the variables that are in registers listed.
+    #[inline]
+    pub fn tidy(&mut self) {
+        let (holds, listed, mut len) = (self.holds.as_mut_slice(), self.listed.as_mut_slice(), 0);
+        for position in 0..listed.len() {
+            let held = &mut holds[listed[position].0 as usize];
+            held.is_listed = held.next != DEAD;
+            listed[len] = listed[position];
+            len += usize::from(held.is_listed);
+        }
+        self.listed.truncate(len);
     }
 
     #[inline]
     pub fn has(&self, var: Var) -> bool {
-        self.position[var] != NONE
+        self.holds[var].next != DEAD
     }
 
-    #[inline]
-    pub fn get(&mut self, var: Var) -> Option<&mut Held> {
-        self.held.get_mut(self.position[var] as usize)
+    /// Gives `var` a register until `next`, or takes it away if that is [`DEAD`].
+    #[inline(always)]
+    pub fn hold(&mut self, var: Var, gap: Gap, next: OpId) -> &mut Load {
+        let held = &mut self.holds[var];
+        let (load, width) = (&mut self.loads[held.bank], u32::from(held.width));
+        load.held =
+            load.held + select(next != DEAD, width, 0) - select(held.next != DEAD, width, 0);
+        self.listed.push_if(var, !held.is_listed);
+        (held.gap, held.next, held.is_listed) = (gap, next, true);
+        load
     }
 
-    #[inline]
-    pub fn add(&mut self, held: Held) {
-        self.position[held.var] = self.held.len() as u32;
-        self.loads[held.bank].held += u32::from(held.width);
-        self.held.push(held);
-    }
-
-    #[inline]
-    pub fn remove(&mut self, var: Var) -> Held {
-        let position = core::mem::replace(&mut self.position[var], NONE);
-        let held = self.held.swap_remove(position as usize);
-        if let Some(moved) = self.held.get(position as usize) {
-            self.position[moved.var] = position;
-        }
-        self.loads[held.bank].held -= u32::from(held.width);
-        held
+    /// Passes a use of a variable of one cell, which is in its register unless this has been done.
+    #[inline(always)]
+    pub fn pass(&mut self, id: OpId, op: &Op) {
+        let held = &mut self.holds[op.var];
+        self.loads[op.bank].held -= u32::from((held.next != DEAD) & (op.next == DEAD));
+        (held.gap, held.next) = (Gap::after(id), op.next);
     }
 }
 
@@ -105,11 +124,7 @@ impl Given<'_> {
     pub fn worth(&self, plan: &Plan, var: Var, need: Need) -> f32 {
         let price = self.demand.price(var);
         let share = (price.stores / self.facts.flow.frequency(self.block)).min(1.0);
-        let cost = if plan.evicted[self.webs.of(var)] {
-            price.reload
-        } else {
-            price.reload + share * price.store
-        };
-        cost * (need.urgency + 1e-20)
+        let store = share * price.store * f32::from(!plan.evicted[self.webs.of(var)]);
+        (price.reload + store) * (need.urgency + 1e-20)
     }
 }

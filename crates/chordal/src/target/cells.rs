@@ -75,9 +75,15 @@ impl ClassCells {
     #[inline]
     pub fn has(&self, cells: Cells) -> bool {
         if self.width == 1 {
-            return cells & self.all != 0 && cells & (cells - 1) == 0;
+            return (cells & self.all != 0) & (cells & cells.wrapping_sub(1) == 0);
         }
         self.members.iter().any(|member| member.0 == cells)
+    }
+
+    /// Whether some member lies within `room`.
+    #[inline]
+    pub fn fits(&self, room: Cells) -> bool {
+        if self.width == 1 { room & self.all != 0 } else { self.first(room).is_some() }
     }
 
     /// The most preferred member that lies within `room`.
