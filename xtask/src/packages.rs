@@ -15,6 +15,8 @@ pub const EMULATE: &[&str] =
     &["libstdc++-12-dev-arm64-cross", "libstdc++-12-dev-riscv64-cross", "qemu-user"];
 /// To count executed instructions.
 pub const COUNT: &[&str] = &["valgrind"];
+/// To build a program that profiles itself, beyond [`LLVM`].
+pub const PROFILE: &[&str] = &["libclang-rt-22-dev"];
 /// To check the format of C and C++.
 pub const LINT: &[&str] = &["clang-format-22"];
 /// To compile C and C++ to WebAssembly, beyond [`LLVM`].

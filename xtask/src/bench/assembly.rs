@@ -130,7 +130,7 @@ fn is_move(mnemonic: &str, operands: &str) -> bool {
 }
 
 /// The mnemonic, operands and comment of a line.
-fn parts(text: &str) -> (&str, &str, &str) {
+pub fn parts(text: &str) -> (&str, &str, &str) {
     let (code, comment) = text.split_once('#').unwrap_or((text, ""));
     let code = code.trim();
     let (mnemonic, operands) = code.split_once(char::is_whitespace).unwrap_or((code, ""));

@@ -97,8 +97,16 @@ pub fn cachegrind(profile: &Path) -> Result<Command> {
     Ok(valgrind)
 }
 
-/// The counts of each of the `lines` of `source`, and of all other code together.
+/// As [`attribute`], for a source that must have run.
 fn join(profile: &str, source: &Path, lines: &[Line]) -> Result<(Vec<Counts>, Counts)> {
+    let (by_line, elsewhere) = attribute(profile, source, lines)?;
+    let attributed = by_line.iter().any(|counts| counts.instructions > 0);
+    ensure!(attributed, "cachegrind attributed nothing to {}", source.display());
+    Ok((by_line, elsewhere))
+}
+
+/// The counts of each of the `lines` of `source`, and of all other code together.
+pub fn attribute(profile: &str, source: &Path, lines: &[Line]) -> Result<(Vec<Counts>, Counts)> {
     let events = profile.lines().find_map(|record| record.strip_prefix("events:"));
     let events: Vec<_> =
         events.context("the profile names no events")?.split_whitespace().collect();
@@ -127,8 +135,6 @@ fn join(profile: &str, source: &Path, lines: &[Line]) -> Result<(Vec<Counts>, Co
             }
         }
     }
-    let attributed = by_line.iter().any(|counts| counts.instructions > 0);
-    ensure!(attributed, "cachegrind attributed nothing to {}", source.display());
     Ok((by_line, elsewhere))
 }
 

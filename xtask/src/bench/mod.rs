@@ -3,6 +3,7 @@
 //! `docs/benchmark.md` defines the figures.
 
 mod assembly;
+mod calls;
 mod counts;
 mod destruct;
 mod emulated;
@@ -63,6 +64,8 @@ enum Other {
     Verify(Subject),
     /// Build for another machine with every check on, run under QEMU, and count what is executed.
     On(emulated::Bench),
+    /// Measure allocation across calls at each level of link-time optimisation, beside -enable-ipra.
+    Calls(calls::Bench),
     /// Measure chordal under Wasmtime, beside regalloc2's two allocators.
     Wasm(wasm::Bench),
     /// Measure leaving SSA form, beside a copy for every argument.
@@ -103,6 +106,7 @@ impl Bench {
                 verify(&subject.llc()?, &subject.corpus, &subject.selection.programs())
             }
             Some(Other::On(bench)) => bench.run(),
+            Some(Other::Calls(bench)) => bench.run(),
             Some(Other::Wasm(bench)) => bench.run(),
             Some(Other::Destruct(bench)) => bench.run(),
             None => self.measure(),

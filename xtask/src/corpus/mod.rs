@@ -3,6 +3,7 @@
 //! A module is a library joined with our workload for it. Its `main` takes an optional scale (how
 //! many rounds to run, 1 by default), reads nothing, and prints checksums.
 
+mod levels;
 mod machines;
 mod programs;
 
@@ -16,6 +17,7 @@ use rayon::prelude::*;
 
 use crate::process::Run;
 use crate::{files, packages, workspace};
+pub use levels::{INTERPRETER, Level, Sources};
 pub use machines::Machine;
 pub use programs::{PROGRAMS, Program};
 
@@ -91,13 +93,18 @@ pub struct Corpus {
 impl Corpus {
     /// The module of each program, in order. Installs and builds whatever is missing or stale.
     pub fn modules(&self, programs: &[&Program], build: Build) -> Result<Vec<PathBuf>> {
+        let builder = self.builder(build)?;
+        programs.par_iter().map(|program| builder.module(program)).collect()
+    }
+
+    fn builder(&self, build: Build) -> Result<Builder> {
         let more = match build {
             Build::Wasm => packages::WASI,
             Build::On(_) => packages::EMULATE,
             Build::O0 | Build::O2 => &[],
         };
         packages::install(&[packages::LLVM, more])?;
-        let builder = Builder {
+        Ok(Builder {
             build,
             folder: match &self.folder {
                 Some(folder) => std::path::absolute(folder)?,
@@ -109,8 +116,7 @@ impl Corpus {
                 .exec()
                 .context("cannot fetch the benchmark programs")?,
             clang_version: Command::new("clang-22").arg("--version").capture()?.stdout,
-        };
-        programs.par_iter().map(|program| builder.module(program)).collect()
+        })
     }
 }
 
