@@ -9,8 +9,8 @@ use std::panic::{self, AssertUnwindSafe};
 use std::process::ExitCode;
 use std::sync::Mutex;
 
-use chordal::{Allocation, Allocator, Function, Target};
-use chordal_check::{check, generate};
+use chordal::{Allocation, Allocator, Function, SsaBuilder, Target};
+use chordal_check::{check, check_ssa, generate};
 use chordal_text::{Names, Writer, write_module};
 use clap::Parser;
 
@@ -75,9 +75,19 @@ fn main() -> io::Result<ExitCode> {
     Ok(ExitCode::FAILURE)
 }
 
-/// Every third function has bundles.
+/// Every third function has bundles. Of the others, one in three is a JIT's, and some had variables.
 fn case(seed: u64) -> (Target, Function) {
-    if seed.is_multiple_of(3) { generate::bundled_case(seed) } else { generate::case(seed) }
+    match seed % 9 {
+        0 | 3 | 6 => generate::bundled_case(seed),
+        1 | 2 => generate::jit_case(seed),
+        4 => {
+            let (target, function) = generate::case_with_variables(seed);
+            let ssa = SsaBuilder::default().build(&function).expect("it is valid").clone();
+            check_ssa(&target, &function, &ssa).expect("it means the same");
+            (target, ssa)
+        }
+        _ => generate::case(seed),
+    }
 }
 
 fn guarded(run: impl FnOnce() -> Option<Failure>) -> Option<Failure> {

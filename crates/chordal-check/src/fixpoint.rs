@@ -1,4 +1,4 @@
-//! Runs code on [`State`]s until the state at the head of each block is stable.
+//! Runs code on states until the state at the head of each block is stable.
 
 use alloc::vec;
 use alloc::vec::Vec;
@@ -6,12 +6,17 @@ use alloc::vec::Vec;
 use chordal::{Block, Function, Id};
 
 use crate::graph::Graph;
-use crate::state::State;
 use crate::violation::Verdict;
+
+/// What is known on every path to a point.
+pub(crate) trait Meet: Clone + Default {
+    /// Keeps what `other` knows too, and says whether that changed anything.
+    fn meet(&mut self, other: &Self) -> bool;
+}
 
 /// `run` takes a block and the state at its head, and gives the state that arrives along each of its
 /// edges to its last argument.
-pub(crate) fn solve(
+pub(crate) fn solve<State: Meet>(
     function: &Function,
     graph: &Graph,
     mut run: impl FnMut(Block, State, &mut dyn FnMut(Block, State)) -> Verdict,

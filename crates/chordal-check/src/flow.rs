@@ -13,8 +13,10 @@ use chordal::{
 
 use crate::fixpoint;
 use crate::graph::head;
+use crate::homes::Homes;
 use crate::liveness::live_names;
 use crate::output::Effect;
+use crate::roots::Collector;
 use crate::state::{Content, Holder, State};
 use crate::subject::{Subject, equal_range};
 use crate::twice::{Owners, Stores, Writer};
@@ -27,6 +29,8 @@ pub(crate) fn check(subject: &Subject) -> Verdict {
     let returns_twice =
         function.all_insts().any(|inst| function.instruction(inst).kind == Kind::CallTwice);
     let mut run = Run {
+        collector: Collector::new(subject)?,
+        homes: Homes::new(subject)?,
         subject,
         live: live_names(function, &subject.graph, &subject.values, also_read(subject)),
         locations,
@@ -53,10 +57,11 @@ pub(crate) fn check(subject: &Subject) -> Verdict {
     Ok(())
 }
 
-/// The values that locations and rematerializations read, each with an instruction of that block.
+/// The values that locations, roots and rematerializations read, each with an instruction of that block.
 fn also_read(subject: &Subject) -> Vec<(Value, Inst)> {
     let Subject { function, allocation, .. } = subject;
     let mut read: Vec<_> = allocation.locations.iter().map(|l| (l.value, l.first)).collect();
+    read.extend(allocation.roots.iter().map(|root| (root.value, root.at)));
     for edit in &allocation.edits {
         if let Action::Remat { inst, inputs: [Some(_), _], .. } = edit.action
             && let Some(anchor) = subject.anchor(edit.at)
@@ -69,6 +74,8 @@ fn also_read(subject: &Subject) -> Vec<(Value, Inst)> {
 
 struct Run<'a> {
     subject: &'a Subject<'a>,
+    collector: Collector,
+    homes: Homes,
     live: Vec<Vec<Value>>,
     /// Sorted by first instruction.
     locations: Vec<Location>,
@@ -89,7 +96,7 @@ impl Run<'_> {
         fixpoint::solve(function, graph, |block, mut state, arrive| {
             self.block(block, &mut state)?;
             for edge in function.edges(block) {
-                arrive(function.successor(edge).block, self.edge(block, edge, &state));
+                arrive(function.successor(edge).block, self.edge(block, edge, &state)?);
             }
             Ok(())
         })
@@ -103,7 +110,7 @@ impl Run<'_> {
         for inst in function.insts(block) {
             let bundle = self.subject.issued.around(inst);
             if inst == bundle.first {
-                self.edits(Point::Before(inst), state);
+                self.edits(Point::Before(inst), state)?;
             }
             if inst < bundle.last {
                 self.old.get_or_insert_with(|| state.clone());
@@ -122,27 +129,27 @@ impl Run<'_> {
         self.old.as_ref().unwrap_or(state)
     }
 
-    fn edge(&mut self, from: Block, edge: Edge, leaving: &State) -> State {
+    fn edge(&mut self, from: Block, edge: Edge, leaving: &State) -> Verdict<State> {
         let Subject { function, values, .. } = self.subject;
         let to = function.successor(edge).block;
         let params = values.passed(function, edge);
 
-        let arriving = self.travel(edge, leaving.clone());
+        let arriving = self.travel(edge, leaving.clone())?;
         let terminator = Inst::new(function.insts(from).indices().end - 1);
         let Some(owners) = self.owners_across(terminator) else {
-            return arriving.renamed(&self.live[to.index()], &params);
+            return Ok(arriving.renamed(&self.live[to.index()], &params));
         };
         // An argument's shared slot was spared for the parameter's sake, and not for its own.
         let is_result =
             |name| function.operands(terminator).iter().any(|o| o.value == name && o.role.is_def());
         let mut strict = leaving.clone();
         strict.retain_slots(|slot, name| owners.owns(name, slot) || is_result(name));
-        let staying = self.travel(edge, strict).renamed(&self.live[to.index()], &[]);
-        staying.joined(arriving.renamed(&[], &params))
+        let staying = self.travel(edge, strict)?.renamed(&self.live[to.index()], &[]);
+        Ok(staying.joined(arriving.renamed(&[], &params)))
     }
 
     /// Applies an edge's clobbers and edits.
-    fn travel(&mut self, edge: Edge, mut state: State) -> State {
+    fn travel(&mut self, edge: Edge, mut state: State) -> Verdict<State> {
         let Subject { function, allocation, registers, .. } = self.subject;
         if let EdgeKind::Exceptional(set) = function.successor(edge).kind {
             state.destroy(registers.covered(set));
@@ -150,9 +157,9 @@ impl Run<'_> {
         let point = Point::Edge(edge);
         if allocation.edits.binary_search_by_key(&point, |edit| edit.at).is_ok() {
             self.enter(point, &mut state);
-            self.edits(point, &mut state);
+            self.edits(point, &mut state)?;
         }
-        state
+        Ok(state)
     }
 
     fn owners_across(&self, inst: Inst) -> Option<&Owners> {
@@ -172,7 +179,7 @@ impl Run<'_> {
         }
     }
 
-    fn edits(&mut self, point: Point, state: &mut State) {
+    fn edits(&mut self, point: Point, state: &mut State) -> Verdict {
         let Subject { target, function, allocation, registers, .. } = self.subject;
         state.destroy(registers.covered(self.subject.pinned(point)));
         for index in equal_range(&allocation.edits, point, |edit| edit.at) {
@@ -200,11 +207,14 @@ impl Run<'_> {
                     (Place::Reg(to), result)
                 }
             };
+            let intrusion = Fault::Intrusion.at_edit(point, index).in_place(to);
+            intrusion.unless(self.homes.admit(to, &contents, state))?;
             self.write(Writer::Edit(index), to, &contents, state);
             self.old.take_if(|_| {
                 packet.is_some_and(|it| it.insts.is_none() && it.edits.end == index + 1)
             });
         }
+        Ok(())
     }
 
     /// What running `inst` again at `point` gives. Where the original dominates, it has run since its
@@ -284,6 +294,7 @@ impl Run<'_> {
             return Ok(());
         }
         state.destroy(registers.covered(instruction.clobbers));
+        self.collector.collect(self.subject, inst, state)?;
         if let Some(owners) = self.owners_across(inst) {
             let passed = self.subject.arguments(inst);
             state.retain_slots(|slot, name| owners.owns(name, slot) || passed.contains(&name));
@@ -294,6 +305,8 @@ impl Run<'_> {
             for (position, (operand, &place)) in operands.enumerate() {
                 if operand.role.is_def() && place != Place::None {
                     let result = Content::whole(values.source(operand.value));
+                    let intrusion = Fault::Intrusion.at(Site::Operand(member, position));
+                    intrusion.in_place(place).unless(self.homes.admit(place, &[result], state))?;
                     self.write(Writer::Operand(member, position), place, &[result], state);
                 }
             }

@@ -12,21 +12,25 @@ extern crate alloc;
 
 mod destruction;
 mod edits;
+mod families;
 mod fixpoint;
 mod flow;
 pub mod generate;
 mod graph;
+mod homes;
 mod input;
 mod liveness;
 mod operands;
 mod output;
 mod packets;
 mod registers;
+mod roots;
 mod saves;
 mod state;
 mod subject;
 mod twice;
 mod values;
+mod variables;
 mod violation;
 
 use chordal::{Allocation, Destruction, Function, Target};
@@ -58,6 +62,14 @@ pub fn check_destruction(
 ) -> Result<(), Violation> {
     destruction::prove(target, function, destruction)
         .map_err(|finding| finding.explain(target, function))
+}
+
+/// Checks that `ssa` computes what `function` does, whose values may be assigned many times, and has
+/// the same ids. So an allocation of the one is an allocation of the other.
+///
+/// As with [`check`], neither needs to be well formed.
+pub fn check_ssa(target: &Target, function: &Function, ssa: &Function) -> Result<(), Violation> {
+    variables::prove(target, function, ssa).map_err(|finding| finding.explain(target, function))
 }
 
 fn prove(target: &Target, function: &Function, allocation: &Allocation) -> Verdict {

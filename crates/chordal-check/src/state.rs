@@ -9,6 +9,7 @@ use alloc::vec::Vec;
 
 use chordal::{Inst, Place, Reg, Value};
 
+use crate::fixpoint::Meet;
 use crate::registers::Registers;
 use crate::subject::equal_range;
 use crate::values::Source;
@@ -164,7 +165,11 @@ impl State {
     }
 
     pub fn retain_slots(&mut self, keep: impl Fn(chordal::Slot, Value) -> bool) {
-        self.0.retain(|f| !matches!(f.holder, Holder::Slot(slot) if !keep(slot, f.content.name)));
+        self.retain(|holder, name| !matches!(holder, Holder::Slot(slot) if !keep(slot, name)));
+    }
+
+    pub fn retain(&mut self, keep: impl Fn(Holder, Value) -> bool) {
+        self.0.retain(|fact| keep(fact.holder, fact.content.name));
     }
 
     /// The state across an edge: the `live` names stay, and each parameter is wherever its argument
@@ -193,9 +198,10 @@ impl State {
         self.0.sort_by_key(Fact::key);
         self
     }
+}
 
-    /// Keeps what `other` knows too, and says whether that changed anything.
-    pub fn meet(&mut self, other: &Self) -> bool {
+impl Meet for State {
+    fn meet(&mut self, other: &Self) -> bool {
         if self == other {
             return false;
         }

@@ -57,6 +57,18 @@ pub enum Fault {
     SlotReused,
     #[error("the watched value is not at its location on every path")]
     WrongLocation,
+    #[error("the root does not hold its reference on every path")]
+    WrongRoot,
+    #[error("the reference is read after a collection, from a place that is no root")]
+    MissingRoot,
+    #[error("the first slots must be the function's homes")]
+    NotAHome,
+    #[error("the value must be defined in its home")]
+    AwayFromHome,
+    #[error("the home is written with something that is not among its values")]
+    Intrusion,
+    #[error("the value is not what the variable holds on every path")]
+    WrongVersion,
     #[error(
         "only an unreserved callee-saved register can be saved, in a class that holds all of it"
     )]

@@ -82,6 +82,8 @@ pub struct Module<'a> {
 pub struct ParsedFunction<'a> {
     /// The function.
     pub function: Function,
+    /// What the file says, if that has `variables`. `function` is then its SSA form.
+    pub with_variables: Option<Function>,
     /// The name of every instruction, value and block.
     pub names: Names<'a>,
     /// Where its parts stand in the text.

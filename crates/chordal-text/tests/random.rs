@@ -12,6 +12,10 @@ fn assert_same(original: &Function, read: &Function, renumber: impl Fn(Value) ->
     expected.saves = original.saves;
     expected.links = original.links.clone();
     expected.bundles = original.bundles.clone();
+    expected.references = all(&original.references);
+    expected.safepoints = original.safepoints.clone();
+    expected.homes = original.homes.clone();
+    expected.homes.iter_mut().for_each(|home| home.values = all(&home.values));
     expected.watched = all(&original.watched);
     read.values().for_each(|value| _ = expected.add_value(read.class(value)));
     for block in original.blocks() {
@@ -37,6 +41,7 @@ fn functions_and_their_allocations_come_back_the_same() {
         println!("seed {seed}");
         let (target, function) = match seed % 4 {
             0 => chordal_check::generate::bundled_case(seed),
+            1 => chordal_check::generate::jit_case(seed),
             _ => chordal_check::generate::case(seed),
         };
         let text = write_module(&target, std::slice::from_ref(&function));
@@ -60,6 +65,7 @@ fn functions_and_their_allocations_come_back_the_same() {
         writer.result(&mut result, &function, &Names::default(), allocation);
         let mut expected: Allocation = allocation.clone();
         expected.locations.iter_mut().for_each(|at| at.value = renumber(at.value));
+        expected.roots.iter_mut().for_each(|root| root.value = renumber(root.value));
         expected.locations.sort_by_key(|at| (at.value, at.first));
         assert_eq!(read_result(&result, &module).unwrap()[0].allocation, expected);
 

@@ -24,15 +24,8 @@ impl Roots {
     pub fn list(&mut self, facts: &Facts, allocation: &mut Allocation) -> Result<(), Fault> {
         let function = facts.function;
         allocation.roots.clear();
-        if !function.safepoints.is_sorted_by(|a, b| a < b) {
-            return Err((
-                Site::Function,
-                Problem::Malformed("safepoints must be in ascending order"),
-            ));
-        } else if function.safepoints.last().is_some_and(|it| it.index() >= allocation.forms.len())
-        {
-            return Err((Site::Function, Problem::Unknown("safepoint")));
-        } else if function.references.is_empty() {
+        check_safepoints(function)?;
+        if function.references.is_empty() {
             return Ok(());
         }
         self.validate(facts.target, function)?;
@@ -107,4 +100,21 @@ impl Roots {
         }
         Ok(())
     }
+}
+
+fn check_safepoints(function: &Function) -> Result<(), Fault> {
+    if !function.safepoints.is_sorted_by(|a, b| a < b) {
+        return Err((Site::Function, Problem::Malformed("safepoints must be in ascending order")));
+    }
+    for &inst in &function.safepoints {
+        if inst.index() >= function.all_insts().len() {
+            return Err((Site::Function, Problem::Unknown("safepoint")));
+        }
+        let instruction = function.instruction(inst);
+        if matches!(instruction.kind, Kind::Copy | Kind::Undef) || instruction.remat.is_some() {
+            let rule = "a safepoint is no copy or undef, and cannot be rematerialized";
+            return Err((Site::Inst(inst), Problem::Malformed(rule)));
+        }
+    }
+    Ok(())
 }

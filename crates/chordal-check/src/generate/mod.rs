@@ -11,6 +11,7 @@
 mod bundles;
 mod function;
 mod instruction;
+mod jit;
 mod machine;
 mod outline;
 mod tuples;
@@ -32,6 +33,21 @@ pub fn case(seed: u64) -> (Target, Function) {
 pub fn bundled_case(seed: u64) -> (Target, Function) {
     let (mut target, mut function) = case(seed);
     bundles::lay(&mut target, &mut function, &mut Dice(Rng::with_seed(!seed)));
+    (target, function)
+}
+
+/// The case of a seed, with references, safepoints and homes.
+pub fn jit_case(seed: u64) -> (Target, Function) {
+    let ((target, mut function), mut dice) = (case(seed), Dice(Rng::with_seed(!seed)));
+    jit::add_references(&target, &mut function, &mut dice);
+    jit::add_homes(&target, &mut function, &mut dice);
+    (target, function)
+}
+
+/// The case of a seed, with values that are assigned many times. [`chordal::SsaBuilder`] takes it.
+pub fn case_with_variables(seed: u64) -> (Target, Function) {
+    let (target, mut function) = case(seed);
+    jit::merge_values(&target, &mut function, &mut Dice(Rng::with_seed(!seed)));
     (target, function)
 }
 

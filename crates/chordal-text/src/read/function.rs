@@ -6,17 +6,18 @@
 use std::borrow::Cow;
 
 use chordal::{
-    Block, Callee, Class, Constraint, EdgeKind, Form, Function, Id, Inst, Instruction, Operand,
-    Successor, Target, Value, Waiver,
+    Block, Callee, Class, Constraint, EdgeKind, Form, Function, Home, Id, Inst, Instruction,
+    Operand, Successor, Target, Value, Waiver,
 };
 use foldhash::HashMap;
 
 use super::cursor::{Cursor, Name};
+use super::directive::Declaration;
 use super::line::{self, Item, Mention, Reference};
 use super::target::Scope;
-use crate::ParsedFunction;
 use crate::source::{Error, Result, Span};
 use crate::syntax::implied_kind;
+use crate::{ParsedFunction, SourceLine};
 
 /// Stands for the class of an operand's value until that is known. No target has this many.
 const OWN_CLASS: Class = Class(u16::MAX);
@@ -41,6 +42,8 @@ struct Reader<'s, 'a> {
     operands: Vec<Operand>,
     /// The position of the first instruction after the last `{`.
     opened: usize,
+    /// The file and the number of the last `.line`.
+    source: (Option<Cow<'a, str>>, u32),
 }
 
 /// Reads from `function` to `end`.
@@ -64,14 +67,25 @@ pub fn read<'a>(
     if let Some((regs, price)) = &header.waiver {
         parsed.function.links.waiver = Some(Waiver { regs: scope.set(regs)?, price: *price });
     }
-    let (values, classes, blocks, steps, operands) = Default::default();
-    let mut reader =
-        Reader { target, opened: 0, scope, parsed, values, classes, blocks, steps, operands };
+    let (values, classes, blocks, steps, operands, source) = Default::default();
+    let mut reader = Reader {
+        target,
+        opened: 0,
+        scope,
+        parsed,
+        values,
+        classes,
+        blocks,
+        steps,
+        operands,
+        source,
+    };
     line::body(cursor, &header, |item, span| reader.take(item, span))?;
     if target.classes().is_empty() && !reader.values.is_empty() {
         return Err(header.name.error("the function has values, but the target has no classes"));
     }
-    reader.finish()
+    let parsed = reader.finish()?;
+    if header.has_variables { super::variables::into_ssa(parsed) } else { Ok(parsed) }
 }
 
 impl<'a> Reader<'_, 'a> {
@@ -80,10 +94,7 @@ impl<'a> Reader<'_, 'a> {
             self.start_block(Name { text: "entry".into(), span: span.clone() }, None, &span)?;
         }
         match item {
-            Item::Watch(mentions) => {
-                let values = self.values(&mentions)?;
-                self.parsed.function.watched.extend(values);
-            }
+            Item::Declaration(declaration) => self.declare(declaration, &span)?,
             Item::Block { label, params, frequency } => {
                 self.start_block(label, frequency, &span)?;
                 let params = self.values(&params)?;
@@ -110,6 +121,34 @@ impl<'a> Reader<'_, 'a> {
                 self.parsed.function.bundles.list.extend(super::bundles::bundle(members));
             }
             Item::Note(_) => return Err(only_in_results(&span)),
+        }
+        Ok(())
+    }
+
+    fn declare(&mut self, declaration: Declaration<'a>, span: &Span) -> Result<()> {
+        match declaration {
+            Declaration::Watch(mentions) => {
+                let values = self.values(&mentions)?;
+                self.parsed.function.watched.extend(values);
+            }
+            Declaration::References(mentions) => {
+                let values = self.values(&mentions)?;
+                self.parsed.function.references.extend(values);
+            }
+            Declaration::Home(slot, shape, mentions) => {
+                let (values, homes) = (self.values(&mentions)?, &mut self.parsed.function.homes);
+                if slot.index() != homes.len() {
+                    let message = format!("homes are declared in order: [{}] is next", homes.len());
+                    return Err(Error::new(span, message));
+                }
+                homes.push(Home { shape, values });
+            }
+            Declaration::Line(line, file) => {
+                self.source = (file.map(|file| file.text).or(self.source.0.take()), line);
+                if line != 0 && self.source.0.is_none() {
+                    return Err(Error::new(span, "the first `.line` of a function names its file"));
+                }
+            }
         }
         Ok(())
     }
@@ -155,6 +194,12 @@ impl<'a> Reader<'_, 'a> {
         if let Some(callee) = &inst.callee {
             let (inst, name) = (Inst::new(self.parsed.source.insts.len()), callee.text.to_string());
             self.parsed.function.links.callees.push(Callee { inst, name });
+        }
+        let id = Inst::new(self.parsed.source.insts.len());
+        self.parsed.function.safepoints.extend(inst.is_safepoint.then_some(id));
+        if let (Some(file), Ok(line)) = (&self.source.0, self.source.1.try_into()) {
+            self.parsed.names.lines.resize(id.index(), None);
+            self.parsed.names.lines.push(Some(SourceLine { file: file.clone(), line }));
         }
         let slots = inst.slots.unwrap_or_else(|| self.target.issue_slots(&inst.mnemonic.text));
         if slots != 0 {

@@ -4,6 +4,7 @@ use chordal::{Action, Form, IssueSlots, Kind, Linkage, Role, Saves, Slot, SlotSh
 
 use super::bundles::{self, Braces};
 use super::cursor::{Cursor, Name};
+use super::directive::{self, Declaration};
 use crate::source::{Error, Result, Span};
 use crate::syntax::{FORMS, FRAME_ACTIONS, KINDS, LINKAGES, SAVES};
 
@@ -15,6 +16,7 @@ pub struct Header<'a> {
     pub reserved: Option<Name<'a>>,
     pub callee_saved: Option<Name<'a>>,
     pub saves: Saves,
+    pub has_variables: bool,
     pub linkage: Linkage,
     pub overhead: Option<Name<'a>>,
     pub waiver: Option<(Option<Name<'a>>, f32)>,
@@ -22,7 +24,7 @@ pub struct Header<'a> {
 
 /// A line, or one of the edges on a line.
 pub enum Item<'i, 'a> {
-    Watch(Vec<Mention<'a>>),
+    Declaration(Declaration<'a>),
     Block { label: Name<'a>, params: Vec<Mention<'a>>, frequency: Option<f32> },
     Inst(&'i Inst<'a>),
     Edge(Edge<'a>),
@@ -44,6 +46,7 @@ pub enum Note<'a> {
     Transfer { to: Place<'a>, class: Name<'a>, verb: Name<'a>, from: Place<'a> },
     Remat { to: Place<'a>, inst: Reference<'a>, inputs: [Option<Name<'a>>; 2] },
     Frame(Action),
+    Roots(Vec<(Name<'a>, Place<'a>)>),
 }
 
 /// `%value:class`
@@ -93,6 +96,7 @@ pub struct Inst<'a> {
     pub commutes: Option<Reference<'a>>,
     pub untied: Option<u8>,
     pub needs_frame: bool,
+    pub is_safepoint: bool,
     pub slots: Option<IssueSlots>,
     pub form: Form,
 }
@@ -117,6 +121,7 @@ pub fn header<'a>(cursor: &mut Cursor<'a>) -> Result<Header<'a>> {
         reserved: None,
         callee_saved: None,
         saves: Saves::default(),
+        has_variables: false,
         linkage: Linkage::default(),
         overhead: None,
         waiver: None,
@@ -129,6 +134,7 @@ pub fn header<'a>(cursor: &mut Cursor<'a>) -> Result<Header<'a>> {
                 let known = "`on_entry`, `wrapped` or `wrapped_with_frame`";
                 header.saves = cursor.keyword(&SAVES).ok_or_else(|| cursor.expected(known))?;
             }
+            "variables" => header.has_variables = true,
             "linkage" => {
                 let known = "`replaceable`, `exact` or `internal`";
                 header.linkage = cursor.keyword(&LINKAGES).ok_or_else(|| cursor.expected(known))?;
@@ -136,9 +142,9 @@ pub fn header<'a>(cursor: &mut Cursor<'a>) -> Result<Header<'a>> {
             "overhead" => header.overhead = cursor.set()?,
             "waiver" => header.waiver = Some((cursor.set()?, cursor.number("a price")?)),
             _ => {
-                return Err(
-                    key.unknown("reserved, callee_saved, saves, linkage, overhead or waiver")
-                );
+                return Err(key.unknown(
+                    "reserved, callee_saved, saves, variables, linkage, overhead or waiver",
+                ));
             }
         }
         Ok(())
@@ -177,7 +183,7 @@ fn lines<'a>(
             let span = cursor.since(start);
             return cursor.end_line().map(|()| span);
         } else if cursor.eat(".") {
-            take(directive(cursor)?, cursor.since(start))?;
+            take(directive::read(cursor)?, cursor.since(start))?;
         } else if cursor.eat("+") {
             take(Item::Note(edit(cursor)?), cursor.since(start))?;
         } else if cursor.eat("->") {
@@ -228,7 +234,7 @@ fn block<'i, 'a>(cursor: &mut Cursor<'a>, label: Name<'a>) -> Result<Item<'i, 'a
 }
 
 #[inline]
-fn mention<'a>(cursor: &mut Cursor<'a>) -> Result<Mention<'a>> {
+pub fn mention<'a>(cursor: &mut Cursor<'a>) -> Result<Mention<'a>> {
     let value = cursor.value()?;
     let class = if cursor.eat(":") { Some(cursor.name("a class")?) } else { None };
     Ok(Mention { value, class })
@@ -294,6 +300,7 @@ fn inst<'a>(cursor: &mut Cursor<'a>, mut operands: Vec<Operand<'a>>) -> Result<I
         commutes: None,
         untied: None,
         needs_frame: false,
+        is_safepoint: false,
         slots: None,
         form,
     };
@@ -310,6 +317,7 @@ fn inst_attribute<'a>(cursor: &mut Cursor<'a>, key: &Name<'a>, inst: &mut Inst<'
         "commutes" => inst.commutes = Some(reference(cursor)?),
         "untied" => inst.untied = Some(cursor.cost()?),
         "needs_frame" => inst.needs_frame = true,
+        "safepoint" => inst.is_safepoint = true,
         "slots" => inst.slots = Some(bundles::slots(cursor)?),
         "form" if inst.form == Form::Deleted => {
             return Err(key.error("a deleted instruction has no other form"));
@@ -319,7 +327,7 @@ fn inst_attribute<'a>(cursor: &mut Cursor<'a>, key: &Name<'a>, inst: &mut Inst<'
             inst.form = form.ok_or_else(|| cursor.expected("`commuted` or `untied`"))?;
         }
         other => {
-            let known = "callee, clobbers, pinned, remat, commutes, untied, needs_frame, slots, form, or a kind such as call";
+            let known = "callee, clobbers, pinned, remat, commutes, untied, needs_frame, safepoint, slots, form, or a kind such as call";
             let kind =
                 KINDS.iter().find(|kind| kind.0 == other).ok_or_else(|| key.unknown(known))?;
             if inst.kind.replace(kind.1).is_some() {
@@ -400,14 +408,14 @@ fn inputs<'a>(cursor: &mut Cursor<'a>) -> Result<[Option<Name<'a>>; 2]> {
     Ok([Some(first), cursor.eat(",").then(|| cursor.name("a register")).transpose()?])
 }
 
-fn place<'a>(cursor: &mut Cursor<'a>) -> Result<Place<'a>> {
+pub fn place<'a>(cursor: &mut Cursor<'a>) -> Result<Place<'a>> {
     if cursor.at('[') {
         return slot(cursor).map(Place::Slot);
     }
     cursor.name("a register, or a slot such as `[0]`").map(Place::Reg)
 }
 
-fn slot(cursor: &mut Cursor<'_>) -> Result<Slot> {
+pub fn slot(cursor: &mut Cursor<'_>) -> Result<Slot> {
     cursor.expect("[")?;
     let slot = Slot(cursor.number("the number of a slot")?);
     cursor.expect("]").map(|()| slot)
@@ -432,47 +440,5 @@ fn edit<'a>(cursor: &mut Cursor<'a>) -> Result<Note<'a>> {
         ("remat", Some(class)) => Err(class.error("a remat has no class")),
         (_, Some(class)) => Ok(Note::Transfer { to, class, verb, from: place(cursor)? }),
         (_, None) => Err(verb.error("this edit needs a class, as in `+ r1:gpr = move r0`")),
-    }
-}
-
-/// Reads what follows a `.`.
-fn directive<'i, 'a>(cursor: &mut Cursor<'a>) -> Result<Item<'i, 'a>> {
-    if cursor.eat_keyword("watch") {
-        let mut values = vec![mention(cursor)?];
-        while cursor.eat(",") {
-            values.push(mention(cursor)?);
-        }
-        Ok(Item::Watch(values))
-    } else if cursor.eat_keyword("answers") {
-        bundles::answers(cursor).map(Item::Answers)
-    } else if cursor.eat_keyword("frame_saves") {
-        Ok(Item::Note(Note::FrameSaves(cursor.names()?)))
-    } else if cursor.eat_keyword("waived") {
-        Ok(Item::Note(Note::Waived(cursor.names()?)))
-    } else if cursor.eat_keyword("clobbers") {
-        Ok(Item::Note(Note::Clobbers(cursor.names()?)))
-    } else if cursor.eat_keyword("live") {
-        Ok(Item::Note(Note::Live(cursor.names()?)))
-    } else if cursor.eat_keyword("location") {
-        let value = cursor.value()?;
-        cursor.expect("@")?;
-        let place = place(cursor)?;
-        cursor.expect("for")?;
-        let length = cursor.number::<std::num::NonZero<u32>>("a number of instructions")?.get();
-        Ok(Item::Note(Note::Location { value, place, length }))
-    } else if cursor.eat_keyword("slot") {
-        let (slot, mut size, mut align) = (slot(cursor)?, 8, None);
-        cursor.attributes(|cursor, key| {
-            match &*key.text {
-                "size" => size = cursor.bytes()?,
-                "align" => align = Some(cursor.bytes()?),
-                _ => return Err(key.unknown("size or align")),
-            }
-            Ok(())
-        })?;
-        Ok(Item::Note(Note::Slot(slot, SlotShape { size, align: align.unwrap_or(size) })))
-    } else {
-        Err(cursor
-            .expected("watch, answers, slot, frame_saves, waived, clobbers, live or location"))
     }
 }

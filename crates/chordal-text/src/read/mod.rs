@@ -6,10 +6,12 @@
 
 mod bundles;
 pub(crate) mod cursor;
+mod directive;
 mod function;
 mod line;
 mod result;
 mod target;
+mod variables;
 
 use crate::source::{Error, Result};
 use crate::{Module, ParsedResult, VERSION};

@@ -3,7 +3,9 @@
 //! The result must have its input's blocks, instructions, operands and edges, in order and under
 //! the same names. It may repeat their classes, constraints and attributes, but the input's count.
 
-use chordal::{Action, Block, Edge, Edit, Id, Inst, LiveIn, Location, Packet, Place, Point, Value};
+use chordal::{
+    Action, Block, Edge, Edit, Id, Inst, LiveIn, Location, Packet, Place, Point, Root, Value,
+};
 use foldhash::HashMap;
 
 use super::cursor::{Cursor, Name};
@@ -67,6 +69,7 @@ pub fn read(
     (result.allocation.edits, result.source.edits) = edits.into_iter().unzip();
     result.allocation.live_ins.sort_by_key(|live_in| live_in.at);
     result.allocation.locations.sort_by_key(|location| (location.value, location.first));
+    result.allocation.roots.sort_unstable();
     Ok(result)
 }
 
@@ -103,7 +106,7 @@ impl Reader<'_> {
         let in_block = !matches!(
             item,
             Item::Block { .. }
-                | Item::Watch(_)
+                | Item::Declaration(_)
                 | Item::Answers(_)
                 | Item::Note(
                     Note::Slot(..) | Note::FrameSaves(_) | Note::Waived(_) | Note::Clobbers(_)
@@ -114,7 +117,7 @@ impl Reader<'_> {
         }
         let ParsedFunction { function, names, .. } = self.input;
         match (item, self.next()) {
-            (Item::Watch(_) | Item::Answers(_), _) => {}
+            (Item::Declaration(_) | Item::Answers(_), _) => {}
             (Item::Open, _) => self.opened = (self.edits.len(), self.result.source.insts.len()),
             (Item::Close, _) => {
                 let edits = self.opened.0..self.edits.len();
@@ -203,6 +206,14 @@ impl Reader<'_> {
                 let (at, regs) = (self.point(&span)?, self.scope.regs.get_all(&regs)?);
                 let live_ins = regs.into_iter().map(|reg| LiveIn { at, reg });
                 self.result.allocation.live_ins.extend(live_ins);
+                return Ok(());
+            }
+            Note::Roots(roots) => {
+                let Next::Inst(at) = self.next() else { return Err(self.out_of_step(&span)) };
+                for (value, place) in roots {
+                    let (value, place) = (self.value(&value)?, self.place(&place)?);
+                    self.result.allocation.roots.push(Root { at, place, value });
+                }
                 return Ok(());
             }
             Note::Location { value, place, length } => {

@@ -6,13 +6,14 @@ use chordal::{Block, Edge, Function, Id, Inst, Kind, Operand, Value};
 
 use super::Writer;
 use super::text::{Labels, List, put, quote, token};
-use crate::Names;
 use crate::syntax::{KINDS, spelling};
+use crate::{Names, SourceLine};
 
 /// A function with its labels.
 pub struct Code<'a> {
     pub writer: &'a Writer<'a>,
     pub function: &'a Function,
+    pub lines: &'a [Option<SourceLine<'a>>],
     mnemonics: &'a [Cow<'a, str>],
     values: Labels<Value>,
     blocks: Labels<Block>,
@@ -22,7 +23,7 @@ impl<'a> Code<'a> {
     pub fn new(writer: &'a Writer<'a>, function: &'a Function, names: &'a Names<'a>) -> Self {
         let values = Labels::numbered(&names.values, function.values().len(), "");
         let blocks = Labels::numbered(&names.blocks, function.blocks().len(), "b");
-        Self { writer, function, mnemonics: &names.mnemonics, values, blocks }
+        Self { writer, function, lines: &names.lines, mnemonics: &names.mnemonics, values, blocks }
     }
 
     pub fn header(&self, out: &mut String) {

@@ -44,13 +44,11 @@ pub fn write(out: &mut String, code: &Code<'_>) {
         put!(attributes.item(), "waiver {regs} {}", number(waiver.price));
     }
     attributes.close();
-    for values in function.watched.chunks(12) {
-        let mut list = List::new(out, ["\n    .watch ", ""]);
-        values.iter().for_each(|&value| input.mention(list.item(), value, false));
-    }
+    input.declarations(out);
     if let Some(answers) = &function.bundles.answers {
         super::bundles::answers(out, answers);
     }
+    let mut source = (None, 0);
     let mut bundles = function.bundles.list.iter().peekable();
     for block in function.blocks() {
         out.push('\n');
@@ -59,6 +57,7 @@ pub fn write(out: &mut String, code: &Code<'_>) {
             put!(out, " {{freq {}}}", number(frequency));
         }
         for inst in function.insts(block) {
+            input.line(out, inst, &mut source);
             let bundle = bundles.peek().filter(|bundle| bundle.first <= inst);
             if bundle.is_some_and(|bundle| bundle.first == inst) {
                 out.push_str("\n    {");
@@ -80,7 +79,37 @@ fn number(number: f32) -> String {
     format!("{number:?}").trim_end_matches(".0").into()
 }
 
-impl Input<'_> {
+impl<'a> Input<'a> {
+    fn declarations(&self, out: &mut String) {
+        let function = self.code.function;
+        let mention = |out: &mut String, lead, values: &[Value]| {
+            let mut list = List::new(out, [lead, ""]);
+            values.iter().for_each(|&value| self.mention(list.item(), value, false));
+        };
+        function.watched.chunks(12).for_each(|values| mention(out, "\n    .watch ", values));
+        function.references.chunks(12).for_each(|some| mention(out, "\n    .references ", some));
+        for (index, home) in function.homes.iter().enumerate() {
+            put!(out, "\n    .home [{index}]");
+            let mut attributes = List::attributes(out);
+            attributes.shape(home.shape.size, home.shape.align);
+            attributes.close();
+            mention(out, " ", &home.values);
+        }
+    }
+
+    /// Writes a `.line` if the source of `inst` is not the file and the number that were written `last`.
+    fn line(&self, out: &mut String, inst: Inst, last: &mut (Option<&'a str>, u32)) {
+        let source = self.code.lines.get(inst.index()).and_then(Option::as_ref);
+        let (file, line) = source.map_or((last.0, 0), |at| (Some(&*at.file), at.line.get()));
+        if (file, line) != *last {
+            put!(out, "\n    .line {line}");
+        }
+        if let Some(file) = file.filter(|_| file != last.0) {
+            put!(out, " {}", token(file));
+        }
+        *last = (file, line);
+    }
+
     fn class(&self, value: Value) -> Option<Class> {
         (value.index() < self.defined.len()).then(|| self.code.function.class(value))
     }
@@ -131,6 +160,9 @@ impl Input<'_> {
         }
         if needs_frame {
             attributes.item().push_str("needs_frame");
+        }
+        if self.code.function.safepoints.binary_search(&inst).is_ok() {
+            attributes.item().push_str("safepoint");
         }
         let slots = self.code.function.bundles.slots_of(inst);
         if slots != self.code.writer.target.issue_slots(self.code.mnemonic(inst)) {

@@ -143,6 +143,14 @@ impl Output<'_> {
             self.place(out, "@", place);
             put!(out, " for {}", (first.index()..=last.index()).count());
         }
+        if let Point::Before(inst) = at {
+            let mut list = List::new(out, ["\n    .roots ", ""]);
+            for root in self.allocation.roots_at(inst) {
+                let out = list.item();
+                self.code.value(out, root.value);
+                self.place(out, "@", root.place);
+            }
+        }
         is_open
     }
 
