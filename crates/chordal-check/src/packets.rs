@@ -9,7 +9,6 @@ use chordal::{
 };
 
 use crate::graph::Graph;
-use crate::input::wholes;
 use crate::output::Effect;
 use crate::subject::Subject;
 use crate::violation::{Fault, Finding, Verdict};
@@ -35,7 +34,7 @@ pub(crate) fn shapes(
         let members = || bundle.members().map(|inst| function.instruction(inst));
         let is_sound = members().all(|it| it.pinned == function.instruction(bundle.first).pinned)
             && members().all(|it| matches!(it.kind, Kind::Plain | Kind::Call | Kind::Return))
-            && bundle.members().all(|inst| wholes(function.operands(inst)).next().is_none());
+            && !bundle.members().any(|inst| has_parts(function, inst));
         let why = "these instructions cannot be a bundle";
         Fault::BadFunction(why).at(Site::Inst(bundle.first)).unless(is_sound)?;
     }
@@ -62,6 +61,10 @@ pub(crate) fn shapes(
         Fault::InsideBundle.at_edit(edit.at, index).unless(!is_inside)?;
     }
     Ok(issued)
+}
+
+pub(crate) fn has_parts(function: &Function, inst: Inst) -> bool {
+    function.operands(inst).iter().any(|operand| matches!(operand.constraint, Constraint::Part(_)))
 }
 
 pub(crate) fn check(subject: &Subject) -> Verdict {

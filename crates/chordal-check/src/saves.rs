@@ -174,8 +174,8 @@ impl<'a> Proof<'a> {
     fn move_frame(&self, point: Point, opens: bool, state: &mut State) -> Rule {
         let blame = |fault| (fault, Place::None);
         let function = self.subject.function;
-        let returns =
-            matches!(point, Point::Before(inst) if function.instruction(inst).kind == Kind::Return);
+        let ends = |inst| function.instruction(self.subject.issued.around(inst).last).kind;
+        let returns = matches!(point, Point::Before(inst) if ends(inst) == Kind::Return);
         if opens {
             require(!state.has_frame, blame(Fault::FrameUp))?;
             require(!state.holds_frame, blame(Fault::FrameHeld))?;

@@ -28,6 +28,9 @@ pub struct Options {
     /// Save callee-saved registers and set up the frame on entry, whatever a function allows
     #[arg(long)]
     no_shrink_wrap: bool,
+    /// Change no bundle, whatever the table of issue slots allows
+    #[arg(long)]
+    black_box: bool,
     /// Write the allocated code here instead of to standard output
     #[arg(short, long, value_name = "OUT", default_value = "-", hide_default_value = true)]
     output: PathBuf,
@@ -43,7 +46,10 @@ pub fn run(options: &Options) -> Result<()> {
         files::protect(path, &options.output)?;
         let source = Source::read(path)?;
         progress.open(&source);
-        let module = source.module()?;
+        let mut module = source.module()?;
+        for parsed in module.functions.iter_mut().filter(|_| options.black_box) {
+            parsed.function.bundles.answers = Some(Vec::new());
+        }
         let (target, writer) = (&module.target, Writer::new(&module.target));
         if options.files.len() > 1 {
             let gap = if out.is_empty() { "" } else { "\n" };

@@ -72,6 +72,19 @@ fn rejected_by_check() {
 }
 
 #[test]
+fn free_slots_spare_the_vliw_example_most_added_bundles() {
+    let example = concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples/vliw.ra");
+    let [aware, black_box] = ["", " --black-box"].map(|option| {
+        let run =
+            chordal(&format!("alloc --check --stats{option}")).arg(example).assert().success();
+        let text = String::from_utf8(run.get_output().stdout.clone()).unwrap();
+        let added = text.lines().find(|line| line.starts_with("# of which added")).unwrap();
+        added.rsplit(' ').next().unwrap().parse::<f64>().unwrap()
+    });
+    assert!(aware <= black_box / 2.0 && black_box > 0.0, "{aware} against {black_box}");
+}
+
+#[test]
 fn the_example_is_allocated() {
     let example = concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples/typo.ra");
     let run = chordal("alloc --check --stats").arg(example).assert();

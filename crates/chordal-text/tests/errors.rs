@@ -49,6 +49,8 @@ fn in_a_target() {
         ("reg a\nclass «c» = a a", "lists one register twice"),
         ("reg a b\nclass c = a«,» b", "expected the end of the line"),
         (&format!("reg {wide}«z»\nclass c = {wide}z"), "more than 64 separate registers"),
+        ("issue add = 0 «32»", "the number of an issue slot, from 0 to 31"),
+        ("issue add = 0\nissue «add» = 1", "`add` already has its issue slots"),
         ("costs {load «256»}", "expected a cost from 0 to 255"),
         ("costs {load 1, «load» 2}", "`load` is given twice"),
         ("function «f»\n%x = op\nend", "the target has no classes"),
@@ -83,6 +85,12 @@ fn in_a_function() {
         ("a: {freq «often»}", "expected a frequency"),
         ("jmp -> entry {unsplittable, «exceptional»}", "an edge has one kind"),
         ("jmp -> entry\n«ret»", "a block's edges come last"),
+        ("«{»\nnop", "this bundle needs its `}`"),
+        ("«{»\njmp -> entry\n}", "this bundle needs its `}`"),
+        ("«{»\nnop\n{", "this bundle needs its `}`"),
+        ("«{»\n}", "the bundle is empty"),
+        ("nop\n«}»", "no bundle is open"),
+        (".answers yn «yes»", "answers are the letters `y` and `n`"),
         ("ret «%x@rax»", "belong in a result"),
         ("«+ rax:gpr64 = move rcx»", "belong in a result"),
         (
@@ -114,6 +122,11 @@ fn in_a_result() {
         ("ret", "+ rax:gpr64 = «spill» rcx\nret", "from a register to a slot"),
         ("ret", "+ rax = remat 0 from rax, «rzz»\nret", "`rzz`"),
         ("ret", "+ rax = remat «%p»\nret", "no instruction defines `%p`"),
+        (
+            "ret %p@rax",
+            "{\nret %p@rax\n«+ rax:gpr64 = move rcx»\n}",
+            "between or after the members",
+        ),
         ("ret", "«.slot [1]»\nret", "slots are declared in order: [0] is next"),
         ("ret", ".location %p@rax for «0»\nret", "expected a number of instructions"),
     ] {

@@ -8,7 +8,7 @@ use alloc::vec::Vec;
 use chordal::{Bundle, Function, Inst, Issue, IssueSlots, Kind, Target};
 
 use super::Dice;
-use crate::input::wholes;
+use crate::packets::has_parts;
 
 pub(super) fn lay(target: &mut Target, function: &mut Function, dice: &mut Dice) {
     let width = dice.pick(&[2, 3, 4, 4, 8]);
@@ -43,10 +43,9 @@ pub(super) fn lay(target: &mut Target, function: &mut Function, dice: &mut Dice)
 
 fn can_follow(function: &Function, open: Bundle, inst: Inst, width: usize) -> bool {
     let members = || open.members().chain([inst]).map(|it| function.instruction(it));
-    let has_parts = |inst| wholes(function.operands(inst)).next().is_some();
     open.members().len() < width
-        && !has_parts(open.last)
-        && !has_parts(inst)
+        && !has_parts(function, open.last)
+        && !has_parts(function, inst)
         && members().all(|it| it.pinned == function.instruction(inst).pinned)
         && members().all(|it| matches!(it.kind, Kind::Plain | Kind::Call | Kind::Return))
         && members().filter(|it| it.kind != Kind::Plain).count() <= 1

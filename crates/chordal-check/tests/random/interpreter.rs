@@ -74,13 +74,20 @@ pub fn run(
         unwind: HashMap::new(),
         frame: None,
         locals_matter: false,
+        bundle: None,
     };
     machine.start()?;
     let mut block = Block(0);
     for _ in 0..40 {
         for inst in function.insts(block) {
-            machine.edits(Point::Before(inst), inst)?;
+            let mut bundles = allocation.packets.iter().filter_map(|packet| packet.insts);
+            let bundle = bundles.find(|bundle| (bundle.first..=bundle.last).contains(&inst));
+            if bundle.is_none_or(|bundle| bundle.first == inst) {
+                machine.edits(Point::Before(inst), inst)?;
+            }
+            machine.issue(bundle.is_some());
             machine.inst(inst).map_err(|why| format!("{inst}: {why}"))?;
+            machine.issue(bundle.is_some_and(|bundle| inst < bundle.last));
         }
         let Some(edge) = rng.choice(function.edges(block)) else { break };
         let to = function.successor(edge);
@@ -114,6 +121,8 @@ struct Machine<'a> {
     frame: Option<HashMap<Reg, Vec<Byte>>>,
     /// The host has put something of its own in the frame.
     locals_matter: bool,
+    /// While a bundle issues: the memory before it, and the values that its members have written.
+    bundle: Option<(Vec<Byte>, Vec<(Value, Place)>)>,
 }
 
 impl Machine<'_> {
@@ -217,7 +226,14 @@ impl Machine<'_> {
     }
 
     fn read(&self, place: Place, size: usize) -> Result<Vec<Byte>, String> {
-        Ok(self.addresses(place, size)?[..size].iter().map(|&at| self.memory[at]).collect())
+        let memory = self.bundle.as_ref().map_or(&self.memory, |bundle| &bundle.0);
+        Ok(self.addresses(place, size)?[..size].iter().map(|&at| memory[at]).collect())
+    }
+
+    /// Starts or continues a bundle, or else ends any.
+    fn issue(&mut self, is_bundled: bool) {
+        let open = self.bundle.take();
+        self.bundle = is_bundled.then(|| open.unwrap_or_else(|| (self.memory.clone(), Vec::new())));
     }
 
     fn write(&mut self, place: Place, bytes: &[Byte]) -> Result<(), String> {
@@ -236,6 +252,9 @@ impl Machine<'_> {
     }
 
     fn expect(&self, value: Value, place: Place) -> Result<(), String> {
+        if self.bundle.as_ref().is_some_and(|bundle| bundle.1.contains(&(value, place))) {
+            return Ok(());
+        }
         let found = self.read(place, self.size(value))?;
         let is_there = self.values.get(&value).is_some_and(|bytes| found.starts_with(bytes));
         if is_there { Ok(()) } else { Err(format!("{value} is not in {place:?}")) }
@@ -252,11 +271,16 @@ impl Machine<'_> {
         let addresses = &self.layout.destroyed[pinned.index()];
         let data = |memory: &[Byte]| addresses.iter().map(|&at| memory[at]).collect::<Vec<_>>();
         let before = data(&self.memory);
-        for edit in self.allocation.edits.iter().filter(|edit| edit.at == point) {
-            let done = self.action(edit.action).and_then(|()| self.unwinds());
+        for (at, edit) in self.allocation.edits.iter().enumerate().filter(|it| it.1.at == point) {
+            let packet = self.allocation.packets.iter().find(|packet| packet.edits.contains(&at));
+            self.issue(packet.is_some());
+            let done = self.action(edit.action);
+            self.issue(packet.is_some_and(|it| it.insts.is_some() || at + 1 < it.edits.end));
+            let done = done.and_then(|()| self.unwinds());
             done.map_err(|why| format!("{edit:?}: {why}"))?;
             let is_leaving = point == Point::Before(next)
-                && self.function.instruction(next).kind == Kind::Return;
+                && self.function.instruction(self.function.bundles.around(next).last).kind
+                    == Kind::Return;
             if self.locals_matter && !is_leaving {
                 self.use_frame()?;
             }
@@ -343,8 +367,16 @@ impl Machine<'_> {
         with(Role::EarlyDef).try_for_each(|at| write(self, at))?;
         with(Role::Use).filter(|&at| !is_tied_over(at)).try_for_each(|at| read(self, at))?;
         self.destroy(instruction.clobbers);
+        for (value, place) in self.bundle.iter().flat_map(|it| it.1.clone()).collect::<Vec<_>>() {
+            // What the host has fixed outlasts the clobbers, and the checker's rules see to the rest.
+            self.write(place, &self.values[&value].clone())?;
+        }
         with(Role::EarlyDef).chain(with(Role::Def)).try_for_each(|at| write(self, at))?;
         with(Role::LateUse).try_for_each(|at| read(self, at))?;
+        if let Some((_, written)) = &mut self.bundle {
+            let defs = with(Role::EarlyDef).chain(with(Role::Def));
+            written.extend(defs.map(|at| (operands[at].value, places[at])));
+        }
         self.unwinds()
     }
 }

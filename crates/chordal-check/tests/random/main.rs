@@ -2,6 +2,7 @@
 //!
 //! `cargo run --release -p chordal-check --example fuzz -- SEED 1` prints a seed that fails.
 
+mod bundles;
 mod interpreter;
 mod malformed;
 mod mutations;

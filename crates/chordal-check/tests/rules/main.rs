@@ -1,5 +1,6 @@
 //! Correct allocations written by hand, and the fault that each corruption of them must cause.
 
+mod bundles;
 mod edits;
 mod flow;
 mod operands;

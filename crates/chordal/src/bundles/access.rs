@@ -113,13 +113,9 @@ pub(super) fn of_inst(
     let (function, instruction) = (facts.function, facts.function.instruction(inst));
     let places = &allocation.places[function.operand_range(inst)];
     for (operand, &place) in function.operands(inst).iter().zip(places) {
-        let is_new = !operand.role.is_def()
-            && matches!(place, Place::Reg(_))
-            && (first.0..inst.0)
-                .any(|it| writes(facts, allocation, Inst(it), operand.value, place));
-        out.extend(
-            Resource::of(facts, place).filter(|_| !is_new).map(|it| (it, How::As(operand.role))),
-        );
+        if new_result(facts, allocation, first, inst, operand.value).is_none() {
+            out.extend(Resource::of(facts, place).map(|it| (it, How::As(operand.role))));
+        }
     }
     if instruction.remat.is_some() {
         out.push((Resource::Recipe(inst), How::As(Role::Def)));
@@ -127,10 +123,33 @@ pub(super) fn of_inst(
     of_set(facts, instruction.clobbers, How::Clobbered, out);
 }
 
-fn writes(facts: &Facts, allocation: &Allocation, inst: Inst, value: Value, place: Place) -> bool {
+/// Where a member from `first` on, and ahead of `inst`, writes `value`.
+fn new_result(
+    facts: &Facts,
+    allocation: &Allocation,
+    first: Inst,
+    inst: Inst,
+    value: Value,
+) -> Option<Place> {
+    let ahead = facts.function.operand_range(first).start..facts.function.operand_range(inst).start;
+    let mut operands =
+        facts.function.all_operands()[ahead.clone()].iter().zip(&allocation.places[ahead]);
+    let found = operands.find(|(operand, _)| operand.role.is_def() && operand.value == value);
+    found.map(|found| *found.1).filter(|&place| place != Place::None)
+}
+
+/// Whether `inst` reads the results of the members from `first` on in the registers that they write.
+pub(super) fn finds_new_results(
+    facts: &Facts,
+    allocation: &Allocation,
+    first: Inst,
+    inst: Inst,
+) -> bool {
     let places = &allocation.places[facts.function.operand_range(inst)];
-    let mut operands = facts.function.operands(inst).iter().zip(places);
-    operands.any(|(operand, &own)| operand.role.is_def() && operand.value == value && own == place)
+    facts.function.operands(inst).iter().zip(places).all(|(operand, &place)| {
+        let written = new_result(facts, allocation, first, inst, operand.value);
+        written.is_none_or(|written| written == place && matches!(place, Place::Reg(_)))
+    })
 }
 
 /// The members that are still in a bundle.

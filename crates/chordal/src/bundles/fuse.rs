@@ -96,10 +96,11 @@ impl<'a> Fuser<'a> {
         let mut fused = Instruction { pinned, ..Instruction::default() };
         for inst in bundle.members() {
             let instruction = function.instruction(inst);
-            if instruction.kind == Kind::Return {
-                self.spare_callers(&mut fused, &all[start..])?;
-            }
+            let ahead = start..all.len();
             self.member(inst, all, start)?;
+            if instruction.kind == Kind::Return {
+                self.spare_callers(&mut fused, &all[ahead])?;
+            }
             fused.clobbers = self.union(fused.clobbers, instruction.clobbers);
             fused.needs_frame |= instruction.needs_frame;
             if fused.kind == Kind::Plain {
@@ -125,9 +126,10 @@ impl<'a> Fuser<'a> {
                 Constraint::Tied(source) => start + usize::from(source),
                 _ => start + def,
             };
-            all[bound].constraint =
-                (self.both(operand.value, all[bound].constraint, constraint))
-                    .ok_or("a new result is read from a place that it cannot be written to")?;
+            all[bound].constraint = (self.both(operand.value, all[bound].constraint, constraint))
+                .ok_or(
+                "no register or class suits both the definition of a new result and its use",
+            )?;
         }
         for operand in &mut all[own..] {
             if let Constraint::Tied(to) = &mut operand.constraint {
@@ -161,12 +163,7 @@ impl<'a> Fuser<'a> {
                 let common = (0..target.classes().len()).map(Class::new).filter(|&class| {
                     is_within(class, a) && is_within(class, b) && target.class(class).size == size
                 });
-                let largest = common.max_by_key(|&class| target.class(class).regs.len());
-                let usable = target.cells.outside(self.function.reserved)[a.index()];
-                let mut regs = target.class(a).regs.iter().copied().filter(|&reg| {
-                    target.class(b).regs.contains(&reg) && target.cells.regs[reg] & !usable == 0
-                });
-                largest.map(In).or_else(|| regs.next().map(Fixed))
+                common.max_by_key(|&class| target.class(class).regs.len()).map(In)
             }
             _ => None,
         }

@@ -143,6 +143,9 @@ impl Packer<'_> {
         let is_ahead = |it: &Bundle| it.first >= old.first && it.last.0 + 1 == inst.0;
         let open = self.row.last().filter(|group| group.door == Door::Open);
         let Some(ahead) = open.and_then(|group| group.insts).filter(is_ahead) else { return false };
+        if !access::finds_new_results(self.facts, self.allocation, ahead.first, inst) {
+            return false;
+        }
         let own = self.accesses(block, ahead.first, Bundle { first: inst, last: inst });
         let (group, newcomer) = (self.row.last_mut().expect("it was found"), Member::Inst(inst));
         if order(&group.accesses, &own) == Order::Strict
