@@ -245,19 +245,10 @@ impl Run<'_> {
     }
 
     fn location(&self, location: &Location, inst: Inst, state: &State) -> Verdict {
-        let Subject { target, function, allocation, values, .. } = self.subject;
         let &Location { value, place, .. } = location;
-        let size = self.subject.size(value);
-        let is_wide_enough = match place {
-            Place::Reg(reg) => {
-                self.subject.is_member(reg, function.class(value))
-                    || target.classes().iter().any(|c| c.size >= size && c.regs.contains(&reg))
-            }
-            Place::Slot(slot) => allocation.slots[slot.index()].size >= size,
-            Place::None => false,
-        };
         let wrong = Fault::WrongLocation.at(Site::Inst(inst)).of(value).in_place(place);
-        wrong.unless(is_wide_enough && state.holds(place, values.source(value)))
+        let source = self.subject.values.source(value);
+        wrong.unless(self.subject.is_wide_enough(place, value) && state.holds(place, source))
     }
 
     /// What may overlap within the instruction is already proved, so all reads can go first.

@@ -9,7 +9,7 @@ use alloc::vec::Vec;
 use chordal::{Id, Inst, Kind, Place, Role, Root, Site, Value};
 
 use crate::state::{Holder, State};
-use crate::subject::{Extent, Subject, equal_range};
+use crate::subject::{Subject, equal_range};
 use crate::violation::{Fault, Verdict};
 
 #[derive(Default)]
@@ -112,7 +112,7 @@ impl Collector {
         let early: Vec<_> = operands().filter(|it| it.0.role == Role::EarlyDef).collect();
         for &Root { place, value, .. } in roots {
             Fault::WrongRoot.at(Site::Inst(inst)).of(value).in_place(place).unless(
-                subject.suits(place, function.class(value), Extent::Start).is_ok()
+                subject.is_wide_enough(place, value)
                     && state.holds(place, values.source(value))
                     && !early.iter().any(|def| registers.overlap(*def.1, place)),
             )?;

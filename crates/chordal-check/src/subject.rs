@@ -120,6 +120,19 @@ impl<'a> Subject<'a> {
         self.target.class(class).regs.contains(&reg)
     }
 
+    /// Whether `place` has room for all of `value`, in whichever class.
+    pub fn is_wide_enough(&self, place: Place, value: Value) -> bool {
+        let size = self.size(value);
+        match place {
+            Place::Reg(reg) => {
+                self.is_member(reg, self.function.class(value))
+                    || self.target.classes().iter().any(|c| c.size >= size && c.regs.contains(&reg))
+            }
+            Place::Slot(slot) => self.allocation.slots[slot.index()].size >= size,
+            Place::None => false,
+        }
+    }
+
     /// Checks that a value of `class` may be in `place`.
     pub fn suits(&self, place: Place, class: Class, extent: Extent) -> Result<(), Fault> {
         match place {

@@ -47,7 +47,7 @@ enum Command {
 const ENVIRONMENT: &str = "\
 Environment of cc, c++ and llc:
   LLVM_CONFIG     The llvm-config of the LLVM 22 to use [default: clang-22 and llc-22 on the PATH]
-  CHORDAL_PLUGIN  The plugin [default: libchordal_llvm.so beside this command]";
+  CHORDAL_PLUGIN  The plugin [default: libchordal_llvm.so beside this command, or in ../lib/chordal]";
 
 #[derive(Args)]
 #[command(disable_help_flag = true)]
@@ -58,9 +58,21 @@ struct Passed {
 }
 
 fn main() -> ExitCode {
+    let mut args = std::env::args_os();
+    let outcome = match args.next().and_then(|path| Tool::called(path.as_ref())) {
+        Some(tool) => wrapper::run(tool, args.collect()),
+        None => run(Command::parse()),
+    };
+    outcome.unwrap_or_else(|error| {
+        report::print(&error);
+        ExitCode::FAILURE
+    })
+}
+
+fn run(command: Command) -> Result<ExitCode> {
     // A tool gets its arguments as they came, because the parser drops a leading `--`.
     let wrap = |tool| wrapper::run(tool, std::env::args_os().skip(2).collect());
-    let outcome = match Command::parse() {
+    match command {
         Command::Alloc(options) => alloc::run(&options).map(|()| ExitCode::SUCCESS),
         Command::Check(options) => check::run(&options).map(|()| ExitCode::SUCCESS),
         Command::Destruct(options) => destruct::run(&options).map(|()| ExitCode::SUCCESS),
@@ -70,11 +82,7 @@ fn main() -> ExitCode {
         Command::Cc(_) => wrap(Tool::Clang),
         Command::Cxx(_) => wrap(Tool::ClangXx),
         Command::Llc(_) => wrap(Tool::Llc),
-    };
-    outcome.unwrap_or_else(|error| {
-        report::print(&error);
-        ExitCode::FAILURE
-    })
+    }
 }
 
 fn completions(shell: clap_complete::Shell) -> Result<()> {

@@ -7,6 +7,7 @@ mod common;
 use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -187,6 +188,24 @@ fn what_is_missing_is_named() {
     }
     Command::new("cp").arg(CHORDAL).arg(project.path("alone")).assert().success();
     let run = Command::new(project.path("alone")).arg("cc").env_remove("CHORDAL_PLUGIN").assert();
-    run.code(1)
-        .stderr_eq("chordal: error: the LLVM plugin [..] is missing. Install llvm-22-dev [..]\n");
+    let advice =
+        "...\n    cargo build --release -p chordal-llvm\n    cp [..]/libchordal_llvm.so\n...";
+    run.code(1).stderr_eq(format!("chordal: error: the LLVM plugin is missing[..]\n{advice}"));
+}
+
+#[test]
+fn an_installed_command_finds_its_plugin_and_answers_to_one_word() {
+    let project = Project::new();
+    ["bin", "lib/chordal"].iter().for_each(|it| fs::create_dir_all(project.path(it)).unwrap());
+    Command::new("cp").arg(CHORDAL).arg(project.path("bin")).assert().success();
+    symlink(plugin(), project.path("lib/chordal/libchordal_llvm.so")).unwrap();
+    symlink("chordal", project.path("bin/chordal-cc")).unwrap();
+    let cc = Command::new(project.path("bin/chordal-cc")).current_dir(&project.0);
+    cc.env_remove("CHORDAL_PLUGIN")
+        .args(OPTIONS.split(' '))
+        .args(["main.c", "twice.c"])
+        .assert()
+        .success();
+    assert!(project.allocated_main());
+    project.assert_runs("a.out");
 }

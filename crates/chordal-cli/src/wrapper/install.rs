@@ -17,6 +17,19 @@ pub enum Tool {
     Llc,
 }
 
+impl Tool {
+    /// The tool that the command stands for when it is run by this path. ccache and some build systems
+    /// take a compiler as one word, so `chordal-cc` is `chordal cc`.
+    pub fn called(path: &Path) -> Option<Self> {
+        match path.file_name()?.to_str()? {
+            "chordal-cc" => Some(Tool::Clang),
+            "chordal-c++" => Some(Tool::ClangXx),
+            "chordal-llc" => Some(Tool::Llc),
+            _ => None,
+        }
+    }
+}
+
 /// One of LLVM's tools, of the right version.
 pub struct Program {
     path: PathBuf,
@@ -89,13 +102,17 @@ pub fn plugin() -> Result<PathBuf> {
         return Ok(path::absolute(path)?);
     }
     let name = format!("{}chordal_llvm{}", consts::DLL_PREFIX, consts::DLL_SUFFIX);
-    let path =
-        env::current_exe().context("cannot find this command's own path")?.with_file_name(name);
-    ensure!(
-        path.is_file(),
-        "the LLVM plugin {} is missing. Install llvm-{LLVM_MAJOR}-dev and build it with `cargo build \
-         --release --workspace`, or set CHORDAL_PLUGIN to its path.",
-        path.display()
-    );
-    Ok(path)
+    let command = env::current_exe().context("cannot find this command's own path")?;
+    let beside = command.with_file_name(&name);
+    let installed = command.ancestors().nth(2).map(|prefix| prefix.join("lib/chordal").join(&name));
+    [Some(beside.clone()), installed].into_iter().flatten().find(|path| path.is_file()).with_context(|| {
+        format!(
+            "the LLVM plugin is missing, and `cargo install` does not build it. In a checkout of \
+             chordal, with llvm-{LLVM_MAJOR}-dev installed, run:\n\n    \
+             cargo build --release -p chordal-llvm\n    \
+             cp target/release/{name} {}\n\n\
+             Or set CHORDAL_PLUGIN to the path of a plugin that you have.",
+            beside.display()
+        )
+    })
 }
