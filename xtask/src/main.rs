@@ -54,7 +54,9 @@ fn main() -> ExitCode {
 fn run(task: Task) -> Result<()> {
     std::env::set_current_dir(workspace::root())?;
     match task {
-        Task::Setup => packages::install(&[packages::LLVM, packages::TEST, packages::LINT]),
+        Task::Setup => {
+            packages::install(&[packages::LLVM, packages::TEST, packages::EMULATE, packages::LINT])
+        }
         Task::Test(corpus) => test(&corpus),
         Task::Bench(bench) => bench.run(),
         Task::Wasm(check) => check.run(),
@@ -68,7 +70,7 @@ fn run(task: Task) -> Result<()> {
 }
 
 fn test(corpus: &Corpus) -> Result<()> {
-    packages::install(&[packages::LLVM, packages::TEST])?;
+    packages::install(&[packages::LLVM, packages::TEST, packages::EMULATE])?;
     // Tests run the command and load the plugin, and `cargo test` does not build a cdylib.
     workspace::cargo().args(["build", "--workspace", "--exclude", "xtask"]).run()?;
     workspace::cargo().args(["test", "--workspace"]).run()?;
