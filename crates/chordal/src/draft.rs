@@ -5,7 +5,7 @@ use alloc::vec::Vec;
 use crate::allocation::{Allocation, Form, Place, Point};
 use crate::analyse::{Facts, StepId, Var};
 use crate::error::Problem;
-use crate::ids::{Id, Inst, Set};
+use crate::ids::{Block, Id, Inst, Set};
 use crate::recipes::Reruns;
 use crate::script::{Script, Turn};
 use crate::shuffle::{Loc, Occupant, Scene, Shuffle};
@@ -35,6 +35,21 @@ pub(crate) struct Position {
     pub step: StepId,
     /// As [`Scene::pinned`].
     pub pinned: [Set; 2],
+}
+
+impl Position {
+    /// Just before a step of `block`, to put its operands in place.
+    #[inline]
+    pub fn for_operands(facts: &Facts, block: Block, step: StepId) -> Self {
+        let inst = facts.code.steps[step].inst;
+        Self {
+            point: Point::Before(inst),
+            turn: Turn::Operands,
+            frequency: facts.flow.frequency(block),
+            step,
+            pinned: [facts.function.instruction(inst).pinned, Set::EMPTY],
+        }
+    }
 }
 
 impl Draft {

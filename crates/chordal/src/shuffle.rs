@@ -21,6 +21,18 @@ pub(crate) enum Loc {
     Recipe(Var),
 }
 
+impl Loc {
+    #[inline]
+    fn cells(self) -> Cells {
+        if let Loc::Reg(cells) = self { cells } else { 0 }
+    }
+
+    #[inline]
+    fn slot_bit(self) -> u64 {
+        if let Loc::Slot(slot) = self { 1 << (slot.0 % 64) } else { 0 }
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Transfer {
     pub from: Loc,
@@ -108,9 +120,8 @@ impl Shuffle {
         if let Some(t) = self.pending.iter().find(|t| is_forbidden(facts, t)) {
             return Err(Problem::Uncopyable { class: facts.target.class(t.class).name.clone() });
         }
-        if self.pending.len() <= 1 && self.pending.iter().all(|transfer| is_direct(facts, transfer))
-        {
-            self.pending.pop().into_iter().for_each(|transfer| act(scene, transfer));
+        self.emit_easy(scene);
+        if self.pending.is_empty() {
             return Ok(());
         }
         self.is_surveyed = false;
@@ -133,6 +144,31 @@ impl Shuffle {
         }
         self.deferred.drain(..).for_each(|transfer| act(scene, transfer));
         Ok(())
+    }
+
+    /// Emits what it can of the usual copy, in which each transfer is one instruction and no two have a
+    /// slot in common. Banks are not told apart, and slots only by a bit, so it may leave some.
+    #[inline]
+    fn emit_easy(&mut self, scene: &mut Scene) {
+        let (mut unread, mut slots, mut is_easy) = (0, 0, self.pending.len() <= 64);
+        for transfer in &self.pending {
+            let own = transfer.from.slot_bit() | transfer.to.slot_bit();
+            is_easy &= is_direct(scene.facts, transfer) & (slots & own == 0);
+            (unread, slots) = (unread | transfer.from.cells(), slots | own);
+        }
+        while is_easy {
+            let (before, awaited) = (self.pending.len(), core::mem::take(&mut unread));
+            self.pending.retain(|&transfer| {
+                let waits = transfer.to.cells() & awaited != 0;
+                if waits {
+                    unread |= transfer.from.cells();
+                } else {
+                    act(scene, transfer);
+                }
+                waits
+            });
+            is_easy = (1..before).contains(&self.pending.len());
+        }
     }
 
     /// A value that goes from memory both to a register and to a slot is stored from that register, last.

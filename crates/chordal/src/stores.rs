@@ -173,7 +173,8 @@ impl Graph {
                 if let Some(entry) = facts.live.find(facts.code, to, var) {
                     self.follow(given, end, edge, entry);
                 }
-                for (entry, arg) in facts.live.span(to).ids::<Entry>().zip(facts.code.args(edge)) {
+                let args = if is_alone { &[] } else { facts.code.args(edge) };
+                for (entry, arg) in facts.live.span(to).ids::<Entry>().zip(args) {
                     let info = &facts.live.entries[entry];
                     if arg.var == var && given.webs.of(info.var) == web && info.first != DEAD {
                         self.follow(given, end, edge, entry);

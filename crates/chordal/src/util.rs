@@ -81,5 +81,11 @@ impl<T: Copy> PushIf<T> for Vec<T> {
     }
 }
 
+/// `amount` if `condition` holds and otherwise 0, with no branch.
+#[inline(always)]
+pub(crate) fn when(condition: bool, amount: f32) -> f32 {
+    amount * const { &[0.0, 1.0] }[usize::from(condition)]
+}
+
 /// Marks an absent index.
 pub(crate) const NONE: u32 = u32::MAX;

@@ -20,29 +20,27 @@ impl Input {
         operands: &[Operand],
         machine: &Machine,
     ) -> bool {
-        let mut defs = 0;
-        self.operands.clear();
+        let (mut defs, mut is_common) = (0, true);
         for &operand in operands {
             defs += usize::from(operand.kind() == OperandKind::Def);
+            is_common &= machine.any(operand.class()).is_some()
+                && (operand.constraint() == OperandConstraint::Reg
+                    || rewrite::is_plain_reuse(operand, operands));
+        }
+        if !is_common | (defs > 1) {
+            return false;
+        }
+        let operands = operands.iter().map(|&operand| {
             let constraint = match operand.constraint() {
-                OperandConstraint::Reg => machine.any(operand.class()).map(Constraint::Class),
-                OperandConstraint::Reuse(position)
-                    if rewrite::is_plain_reuse(operand, operands) =>
-                {
-                    Some(Constraint::Tied(position as u16))
-                }
-                _ => None,
+                OperandConstraint::Reuse(position) => Constraint::Tied(position as u16),
+                _ => Constraint::Class(machine.any(operand.class()).unwrap_or_default()),
             };
-            let Some(constraint) = constraint else { return false };
-            let value = self.values.mention(operand.vreg(), inst, machine, &mut self.function);
-            let Ok(value) = value else { return false };
-            self.operands.push(chordal::Operand { value, role: role(operand), constraint });
-        }
-        if defs <= 1 {
-            self.function.add_inst(Instruction::default(), self.operands.iter().copied());
-            self.origins.push(inst);
-        }
-        defs <= 1
+            let value = self.values.mention(operand.vreg(), inst);
+            chordal::Operand { value, role: role(operand), constraint }
+        });
+        self.function.add_inst(Instruction::default(), operands);
+        self.origins.push(inst);
+        true
     }
 
     /// Adds any instruction. If it is a terminator, `ends` has its successors.
@@ -92,7 +90,7 @@ impl Input {
                 self.sources.listed.push(Source::Given(reg));
                 continue;
             }
-            let value = self.values.mention(operand.vreg(), inst, machine, &mut self.function)?;
+            let value = self.values.mention(operand.vreg(), inst);
             let constraint =
                 constraint(operand, operands, machine).ok_or(RegAllocError::TooManyLiveRegs)?;
             self.sources.listed.push(Source::Place((first + self.operands.len()) as u32));

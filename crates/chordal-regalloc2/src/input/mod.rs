@@ -87,7 +87,7 @@ impl Input {
             self.function.add_block(None);
             self.function.add_inst(Instruction::default(), []);
             self.origins.push(Inst(0));
-            self.add_edge(func.entry_block(), Inst::invalid(), None, &[]);
+            self.add_edge(func.entry_block(), [Inst::invalid(); 2], None, &[]);
         }
 
         let (mut clobbered, mut offset) = (PRegSet::empty(), 0);
@@ -100,9 +100,7 @@ impl Input {
                 self.function.add_block(None);
             }
             for &param in func.block_params(block) {
-                let value =
-                    self.values.mention(param, Inst::invalid(), machine, &mut self.function);
-                self.function.add_param(value?);
+                self.function.add_param(self.values.mention(param, Inst::invalid()));
             }
             let (insts, succs) = (func.block_insns(block), func.block_succs(block));
             for inst in insts.iter() {
@@ -128,9 +126,10 @@ impl Input {
                 self.add_any(func, inst, ends, returns, machine)?;
             }
             if self.blocks.get(block.index() + 1) != Some(&Some(number)) {
-                self.add_edges(func, block, insts.last(), succs, machine)?;
+                self.add_edges(func, block, insts.last(), succs);
             }
         }
+        self.values.declare(machine, &mut self.function)?;
         self.sources.catch_up(self.function.all_operands().len());
         self.origins.push(Inst::new(func.num_insts()));
         self.function.callee_saved = machine.callee_saved(clobbered);
@@ -175,14 +174,7 @@ impl Input {
         watched.dedup();
     }
 
-    fn add_edges(
-        &mut self,
-        func: &impl Function,
-        block: Block,
-        branch: Inst,
-        succs: &[Block],
-        machine: &Machine,
-    ) -> Result<(), RegAllocError> {
+    fn add_edges(&mut self, func: &impl Function, block: Block, branch: Inst, succs: &[Block]) {
         let has_cold = succs.iter().any(|&succ| func.is_block_cold(succ));
         for (position, &succ) in succs.iter().enumerate() {
             let weight = has_cold.then(|| if func.is_block_cold(succ) { COLD_WEIGHT } else { 1.0 });
@@ -192,20 +184,22 @@ impl Input {
                 let jump = func.block_insns(succ).last();
                 (func.block_succs(succ)[0], jump, func.branch_blockparams(succ, jump, 0))
             };
-            for &arg in args {
-                self.values.mention(arg, branch, machine, &mut self.function)?;
-            }
-            self.add_edge(to, jump, weight, args);
+            self.add_edge(to, [branch, jump], weight, args);
         }
-        Ok(())
     }
 
     /// The client cannot add a block, so an edge can be split only where it has an empty one: at `jump`.
     #[inline]
-    fn add_edge(&mut self, to: Block, jump: Inst, weight: Option<f32>, args: &[VReg]) {
+    fn add_edge(
+        &mut self,
+        to: Block,
+        [branch, jump]: [Inst; 2],
+        weight: Option<f32>,
+        args: &[VReg],
+    ) {
         let kind = if jump.is_valid() { EdgeKind::Splittable } else { EdgeKind::Unsplittable };
         let to = Successor { block: self.block(to), kind, weight };
-        self.function.add_edge(to, args.iter().filter_map(|&arg| self.values.get(arg)));
+        self.function.add_edge(to, args.iter().map(|&arg| self.values.mention(arg, branch)));
         self.jumps.push(jump);
     }
 

@@ -299,7 +299,7 @@ impl EdgeInfo {
     /// that takes a new block.
     #[inline]
     pub fn price(&self, each: f32, target: &Target) -> f32 {
-        let jump = if self.spot == Spot::Split { f32::from(target.costs().jump) } else { 0.0 };
+        let jump = f32::from(target.costs().jump * u8::from(self.spot == Spot::Split));
         super::frequency::weight(self.frequency) * (each + jump / 2.0)
     }
 }

@@ -115,6 +115,8 @@ pub(super) struct Claims {
     pub form: Form,
     pub taken: Table<Bank, Taken>,
     pub is_folded: bool,
+    /// Whether two claims may read one variable.
+    pub has_repeats: bool,
     /// The claims that the greedy pass could not leave in place.
     pub postponed: Vec<usize>,
     search: search::Search,
@@ -133,6 +135,7 @@ impl Claims {
         if given.facts.code.has_parts
             && let Some(whole) = whole_among(given.facts.function.operands(step.inst))
         {
+            self.has_repeats = true;
             return self.meet_parts(given, state, step, whole);
         }
         let form =
@@ -190,9 +193,11 @@ impl Claims {
         self.list.clear();
         self.of_op.clear();
         self.of_op.resize(step.ops.range().len(), NONE);
+        self.has_repeats = !demands.is_empty();
         let tie = if form == Form::AsWritten { None } else { Tie::of(given, step) };
         for (position, id) in step.ops.ids::<OpId>().enumerate() {
             let op = &code.ops[id];
+            self.has_repeats |= op.fresh | (op.next.0 < step.ops.end);
             let is_untied =
                 form == Form::Untied && tie.is_some_and(|tie| id == tie.def || id == tie.source);
             // The operand whose constraint applies.
@@ -271,7 +276,7 @@ impl Claims {
         let twin = self
             .list
             .iter()
-            .take(64)
+            .take(if self.has_repeats { 64 } else { 0 })
             .position(|other| key(other) == key(&claim) && !claim.may_fold);
         twin.unwrap_or_else(|| {
             self.list.push(claim);

@@ -23,20 +23,20 @@ impl Claims {
             code.room.ids().map(|bank| Taken { staying: staying(bank), ..Taken::default() }),
         );
         self.is_folded = false;
-        for position in 0..self.list.len() {
-            let claim = self.list[position];
-            if claim.is_fixed && !self.fits(facts, &claim, claim.allowed) {
-                return false;
-            } else if claim.is_fixed {
-                self.grant(position, claim.allowed);
-            }
-        }
         self.postponed.clear();
         for position in 0..self.list.len() {
-            if !self.list[position].is_fixed && !self.leave_in_place(given, state, step, position) {
+            let claim = &self.list[position];
+            if !claim.is_fixed {
                 self.postponed.push(position);
+            } else if self.fits(facts, claim, claim.allowed) {
+                self.grant(position, claim.allowed);
+            } else {
+                return false;
             }
         }
+        let mut postponed = core::mem::take(&mut self.postponed);
+        postponed.retain(|&position| !self.leave_in_place(given, state, step, position));
+        self.postponed = postponed;
         for early in [true, false] {
             for index in 0..self.postponed.len() {
                 let position = self.postponed[index];

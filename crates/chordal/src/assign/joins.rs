@@ -13,7 +13,7 @@ use crate::analyse::{Entry, Spot, Var};
 use crate::ids::{Span, Table};
 use crate::spill::{Plan, Seat, SeatId};
 use crate::target::cells::Cells;
-use crate::util::{NONE, PushIf};
+use crate::util::{NONE, PushIf, when};
 
 /// The share of a move that being in a favourite register is taken to save.
 const LEANING: f32 = 0.8;
@@ -197,9 +197,9 @@ impl Joins {
 impl Ballot {
     #[inline]
     fn cast(&mut self, first: &mut Cells, cells: Cells, votes: f32) {
-        if select(*first == 0, 0, cells & !*first | select(cells == 0, 0, *first & !cells)) == 0 {
+        if (*first).min(cells).min(*first ^ cells) == 0 {
             *first |= cells;
-            self.votes[0] += votes * f32::from(cells != 0);
+            self.votes[0] += when(cells != 0, votes);
             return;
         }
         if self.second == cells {

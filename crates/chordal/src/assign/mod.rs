@@ -168,7 +168,7 @@ impl Assigner {
             for id in steps.take(len) {
                 let step = &facts.code.steps[id];
                 let is_bound = is_bound && id == facts.code.terminator(block);
-                if step.is_plain & !is_bound && plain::assign(given, state, step, draft) {
+                if step.is_plain & !is_bound && plain::assign(given, state, id, draft) {
                     continue;
                 }
                 let demands =

@@ -5,18 +5,20 @@ use core::hint::select_unpredictable as select;
 use super::ties::Tie;
 use super::{Given, State};
 use crate::allocation::{Form, Place};
-use crate::analyse::{Code, DEAD, Mode, Op, OpId, Step};
-use crate::draft::Draft;
+use crate::analyse::{Code, DEAD, Mode, Op, OpId, Step, StepId};
+use crate::draft::{Draft, Position};
 use crate::ids::{Id, Inst};
+use crate::shuffle::{Loc, Transfer};
 use crate::target::cells::{Bank, Cells};
 
-/// Assigns a [plain](Step::is_plain) step, or returns false having changed nothing that matters.
+/// Assigns a [plain](Step::is_plain) step, or returns false having done no more than reload some uses.
 #[inline]
-pub(super) fn assign(given: &Given, state: &mut State, step: &Step, draft: &mut Draft) -> bool {
-    let (facts, code) = (given.facts, given.facts.code);
+pub(super) fn assign(given: &Given, state: &mut State, id: StepId, draft: &mut Draft) -> bool {
+    let (facts, code, step) = (given.facts, given.facts.code, &given.facts.code.steps[id]);
     let first = facts.function.operand_range(step.inst).start.wrapping_sub(step.ops.start as usize);
     let place = |id: OpId| first.wrapping_add(id.index());
-    if step.shape.has_uses {
+    let mut is_ready = !step.shape.has_uses;
+    while !is_ready {
         let mut least = Cells::MAX;
         for id in step.uses() {
             let (op, places) = (&code.ops[id], &mut draft.allocation.places);
@@ -24,7 +26,8 @@ pub(super) fn assign(given: &Given, state: &mut State, step: &Step, draft: &mut 
             least = least.min(at & op.allowed);
             places[place(id)] = Place::Reg(facts.class(op.class).reg_in(at));
         }
-        if least == 0 {
+        is_ready = least != 0;
+        if !is_ready && !reload(given, state, id, draft) {
             return false;
         }
     }
@@ -64,6 +67,38 @@ pub(super) fn assign(given: &Given, state: &mut State, step: &Step, draft: &mut 
     draft.allocation.places[place(id)] = Place::Reg(facts.class(def.class).reg_in(cells));
     draft.allocation.forms[step.inst.index()] = form;
     define(given, state, step, id, cells);
+    true
+}
+
+/// Reloads a use into a free register, if it is as simple as that.
+#[inline(never)]
+fn reload(given: &Given, state: &mut State, id: StepId, draft: &mut Draft) -> bool {
+    let (facts, code, step) = (given.facts, given.facts.code, &given.facts.code.steps[id]);
+    let at = |id: OpId| state.registers.at(code.ops[id].var);
+    let Some(missing) = step.uses().into_iter().find(|&id| at(id) == 0) else { return false };
+    let (op, info) = (&code.ops[missing], facts.var(code.ops[missing].var));
+    let has_choice = op.mode == Mode::Foldable || Tie::of(given, step).is_some();
+    let is_plain = !step.is_choosy && !facts.target.class(info.class).uncopyable;
+    if has_choice
+        || !is_plain
+        || op.tie.is_some() && given.wishes.stays[code.last_in_step(step, missing)]
+    {
+        return false;
+    }
+    let own = |id: OpId| select(code.ops[id].bank == op.bank, at(id), 0);
+    let taken =
+        step.uses().into_iter().fold(state.registers.used(op.bank), |all, id| all | own(id));
+    let wish = &given.wishes[given.wishes.at(missing)];
+    let is_contested = state.worth_vacating(given, op, wish, !taken).is_some();
+    let choice = state.choose(given, op.var, op.class, op.allowed & !taken, wish);
+    let Some(cells) = choice.filter(|_| !is_contested) else { return false };
+
+    let from = draft.source(facts, given.webs, op.var, 0);
+    draft.shuffle.add(Transfer { from, to: Loc::Reg(cells), class: info.class, view: op.class });
+    state.put(given, op.var, cells, step.inst);
+    let position = Position::for_operands(facts, given.block, id);
+    draft.rerun(facts, given.webs, &position, &|var| state.registers.at(var));
+    draft.flush(facts, &position, &|_| {}).expect("a reload needs no other register");
     true
 }
 

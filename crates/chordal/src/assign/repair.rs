@@ -6,13 +6,13 @@ use alloc::vec::Vec;
 use super::claims::{Claim, Claims, bar, is_in_own_slot, view};
 use super::plain::{define, release};
 use super::{Given, Sighting, State};
-use crate::allocation::{Place, Point};
+use crate::allocation::Place;
 use crate::analyse::{DEAD, Mode, OpId, Step, StepId, Var};
 use crate::draft::{Draft, Position};
 use crate::error::Problem;
 use crate::function::{Kind, Role};
-use crate::ids::{Class, Id, Inst, Set, Slot};
-use crate::script::Turn;
+use crate::ids::{Class, Id, Inst, Slot};
+
 use crate::shuffle::{Loc, Occupant, Transfer};
 use crate::slots::Life;
 use crate::target::cells::{Bank, Cells};
@@ -35,21 +35,16 @@ impl Repair {
     ) -> Result<(), Problem> {
         let (facts, step) = (given.facts, &given.facts.code.steps[id]);
         let instruction = facts.function.instruction(step.inst);
-        if !step.is_plain {
+        if claims.of_op.contains(&NONE) {
+            claims.has_repeats = true;
             claim_where_they_are(given, state, claims, step);
         }
         fill_claims(given, state, claims, draft);
         place_uses(given, state, claims, id, draft);
         release(given, state, step);
         self.rescue(given, state, claims, step, draft);
-        let position = Position {
-            point: Point::Before(step.inst),
-            turn: Turn::Operands,
-            frequency: facts.flow.frequency(given.block),
-            step: id,
-            pinned: [instruction.pinned, Set::EMPTY],
-        };
         if !draft.shuffle.transfers().is_empty() {
+            let position = Position::for_operands(facts, given.block, id);
             draft.rerun(facts, given.webs, &position, &|var| {
                 let mut copies = claims.list.iter().filter(|claim| claim.reads == Some(var));
                 let copy = copies.find(|claim| claim.cells != 0);
@@ -109,14 +104,15 @@ impl Repair {
             }
             is_wanted
         });
-        for claim in claims.list.iter().filter(|claim| claim.cells != 0) {
+        for claim in &claims.list {
             let (Some(var), Some(op)) = (claim.reads, claim.op) else { continue };
+            if (claim.cells == 0) | !given.wishes.stays[code.last_in_step(step, op)] {
+                continue;
+            }
             if claim.is_fixed && is_wanted_again(given, state, claims, step, claim) {
                 state.registers.remove(claim.bank, var);
             }
-            let is_loaded =
-                state.registers.at(var) == 0 && self.movers.iter().all(|mover| mover.0 != var);
-            if is_loaded && given.wishes.stays[code.last_in_step(step, op)] {
+            if state.registers.at(var) == 0 && self.movers.iter().all(|mover| mover.0 != var) {
                 self.movers.push((var, 0));
             }
         }
@@ -160,7 +156,7 @@ fn is_wanted_again(
     let last = code.last_in_step(step, op);
     let (var, next) = (code.ops[last].var, code.ops[last].next);
     let is_same = code.ops.get(next.index()).is_some_and(|next| next.allowed == claim.cells);
-    is_same && given.wishes.stays[last] && {
+    is_same && {
         let wish = &given.wishes[given.wishes.at(next)];
         wish.hint == claim.cells
             && wish.join.0 == NONE
@@ -218,7 +214,9 @@ fn fill_claims(given: &Given, state: &State, claims: &Claims, draft: &mut Draft)
         let Some(var) = claim.reads.filter(|_| claim.cells != 0) else { continue };
         let at = state.registers.at(var);
         let is_filled = |other: &Claim| other.reads == claim.reads && other.cells == claim.cells;
-        if at != claim.cells && !claims.list[..position].iter().any(is_filled) {
+        if at != claim.cells
+            && !(claims.has_repeats && claims.list[..position].iter().any(is_filled))
+        {
             let from = draft.source(given.facts, given.webs, var, at);
             let class = given.facts.var(var).class;
             draft.shuffle.add(Transfer {

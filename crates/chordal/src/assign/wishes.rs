@@ -12,7 +12,7 @@ use crate::analyse::{Code, Entry, Facts, Mode, Op, OpId, Spot, Step, Var};
 use crate::ids::{Block, Edge, Id, Span, Table};
 use crate::spill::{Plan, SeatId};
 use crate::target::cells::{Bank, Cells};
-use crate::util::{NONE, PushIf};
+use crate::util::{NONE, PushIf, when};
 use crate::webs::Webs;
 
 /// A conflict on a branch less likely than this is left for that branch to mend.
@@ -73,7 +73,7 @@ impl Wish {
         self.shun |= other.shun;
         self.clobbered |= other.clobbered;
         self.crossing += other.crossing;
-        let leader = *select(other.lead > self.lead, other, self);
+        let leader = *[&*self, other][usize::from(other.lead > self.lead)];
         (self.hint, self.certainty) = (leader.hint, leader.certainty);
         (self.join, self.lead) = (leader.join, leader.lead);
     }
@@ -194,7 +194,7 @@ impl Wishes {
             next.shun &= heeded;
             next.certainty *= chance;
             next.crossing = chance * (next.crossing * trips).min(1.0);
-            next.lead = chance * f32::from((next.hint != 0) | (next.join.0 != NONE));
+            next.lead = when((next.hint != 0) | (next.join.0 != NONE), chance);
             let current = &mut self.current[var];
             // No one else has seen this block's wishes yet, so they can be changed.
             let is_new = *current <= EASY;
@@ -318,7 +318,7 @@ impl Wishes {
             if op.mode == Mode::Fixed {
                 let is_heeded = is_last | (op.allowed & (wish.shun | wish.clobbered) == 0);
                 wish.hint = select(is_heeded, op.allowed, wish.hint);
-                wish.certainty = wish.certainty.max(f32::from(is_heeded));
+                wish.certainty = wish.certainty.max(when(is_heeded, 1.0));
             } else if is_choosy && op.class != facts.var(op.var).class {
                 wish.avoid(!op.allowed);
             } else {

@@ -12,7 +12,7 @@ use super::pool::{Given, Pool};
 use super::{Plan, Seat, SeatId};
 use crate::analyse::{DEAD, Entry, Facts, Var};
 use crate::ids::{Block, Id, Table};
-use crate::util::{NONE, PushIf};
+use crate::util::{NONE, PushIf, when};
 
 #[derive(Default)]
 pub(super) struct Admitter {
@@ -78,7 +78,7 @@ impl Admitter {
     /// Lists the candidates.
     fn nominate(&mut self, given: &Given, trail: &Trail, plan: &mut Plan) {
         let (facts, block, mut arrivals) = (given.facts, given.block, 0.0);
-        let supplied = |(to, supply): (Block, f32)| supply * f32::from(to == block);
+        let supplied = |(to, supply): (Block, f32)| when(to == block, supply);
         let edges = facts.flow.preds(block).iter().map(|&edge| &facts.flow.edges[edge]);
         for along in edges.take_while(|along| !along.is_back) {
             arrivals += along.frequency;
@@ -93,7 +93,7 @@ impl Admitter {
         self.candidates.extend_if(entries.map(|(entry, info)| {
             // Taking it in costs a reload wherever it does not arrive in a register.
             let supply = supplied(self.supply[info.var]);
-            let chance = given.demand.end(entry).chance.max(f32::from(info.last != DEAD));
+            let chance = given.demand.end(entry).chance.max(when(info.last != DEAD, 1.0));
             let (missing, gain) = (arrivals - supply, frequency * chance);
             let pays = ((missing < gain * 0.99) | (missing < supply)) & (info.first != DEAD);
             plan.evicted[given.webs.of(info.var)] |= !pays & (supply > 0.0);

@@ -9,6 +9,7 @@ use core::hint::select_unpredictable as select;
 use crate::analyse::{Entry, EntryInfo, Facts, OpId, Var};
 use crate::ids::{Block, Id, Table, ids};
 use crate::recipes::Recipe;
+use crate::util::when;
 use crate::webs::Webs;
 
 /// Added to every distance, which is counted in operands.
@@ -77,7 +78,7 @@ impl Head {
     #[inline]
     pub fn need(&self, entry: &EntryInfo, at_end: &Need) -> Need {
         let need = Need::at(self.start, entry.first, self.end, at_end);
-        Need { before_call: need.before_call * f32::from(entry.first < self.past_call), ..need }
+        Need { before_call: when(entry.first < self.past_call, need.before_call), ..need }
     }
 }
 
@@ -107,8 +108,7 @@ impl Demand {
         self.needs.reset(facts.live.entries.len() + code.vars.len(), Need::default());
         self.defined.reset(code.vars.len(), 0.0);
         for (var, info) in code.vars.ids().zip(code.vars.iter()) {
-            self.defined[webs.of(var)] +=
-                flow.frequency(info.block) * f32::from(info.def.is_some());
+            self.defined[webs.of(var)] += when(info.def.is_some(), flow.frequency(info.block));
         }
         let costs = facts.target.costs();
         self.prices.clear();
@@ -175,7 +175,7 @@ impl Demand {
             let (entries, needs) =
                 (facts.live.in_block(along.to), &ends[facts.live.span(along.to).range()]);
             for (arg, (entry, at_end)) in args.iter().zip(entries.iter().zip(needs)) {
-                add(arg.var, taken * f32::from(!arg.fresh), entry, at_end);
+                add(arg.var, when(!arg.fresh, taken), entry, at_end);
             }
             for (entry, at_end) in entries[args.len()..].iter().zip(&needs[args.len()..]) {
                 add(entry.var, taken, entry, at_end);

@@ -14,7 +14,7 @@ use crate::analyse::{Code, DEAD, Facts, Mode, Op, Step, Var};
 use crate::function::Role;
 use crate::ids::{Block, Id, Span, Table};
 use crate::target::cells::{Bank, Cells};
-use crate::util::PushIf;
+use crate::util::{PushIf, when};
 use crate::webs::Webs;
 
 /// A variable that stays in a register across a call.
@@ -117,8 +117,8 @@ impl Walk<'_> {
         let (def, len) = (&ops[id.index()], step.ops.end - step.ops.start);
         let load = &self.pool.loads[def.bank];
         // A tie takes at most as many registers more as the step has other uses.
-        let wanted = select(has_def, select(def.tie.is_some(), len - 1, 1), 0);
-        if load.held + wanted > load.room && has_def {
+        let wanted = select(def.tie.is_some(), len - 1, 1);
+        if select(has_def, load.held + wanted, 0) > load.room {
             self.shrink(step, def.bank, load.room.saturating_sub(1 + self.tie_copy(step, def)));
         }
         let next = select(has_def, def.next, self.pool.holds[def.var].next);
@@ -334,7 +334,7 @@ impl Walk<'_> {
             let is_moved =
                 (held.next.index() < ops.len()) & next.is_some_and(|op| op.mode == Mode::Fixed);
             let chance = self.need(step, held).before_call.min(1.0);
-            let reload = (facts.reload_cost(var) - copy * f32::from(is_moved)) * chance;
+            let reload = (facts.reload_cost(var) - when(is_moved, copy)) * chance;
             let crossing =
                 Crossing { web: webs.of(var), var, gap: held.gap, call, frequency, reload };
             let counts = (held.next != DEAD) & (facts.callee_saved(held.bank) != 0);

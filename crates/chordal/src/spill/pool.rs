@@ -8,7 +8,7 @@ use super::{Gap, Plan};
 use crate::analyse::{DEAD, Facts, Op, OpId, Var};
 use crate::ids::{Block, Table};
 use crate::target::cells::{Bank, Cells};
-use crate::util::PushIf;
+use crate::util::{PushIf, when};
 use crate::webs::Webs;
 
 /// A variable's hold on a register.
@@ -124,7 +124,7 @@ impl Given<'_> {
     pub fn worth(&self, plan: &Plan, var: Var, need: Need) -> f32 {
         let price = self.demand.price(var);
         let share = (price.stores / self.facts.flow.frequency(self.block)).min(1.0);
-        let store = share * price.store * f32::from(!plan.evicted[self.webs.of(var)]);
+        let store = when(!plan.evicted[self.webs.of(var)], share * price.store);
         (price.reload + store) * (need.urgency + 1e-20)
     }
 }
