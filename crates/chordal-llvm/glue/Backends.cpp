@@ -14,7 +14,8 @@ SmallVectorImpl<const Backend *> &backends() {
 
 } // namespace
 
-void chordal_register_backend(const Backend *New) { backends().push_back(New); }
+/// Only Rust's functions are exported, so `chordal_register_backend` is one that calls this.
+extern "C" void chordal_add_backend(const Backend *New) { backends().push_back(New); }
 
 const Backend *findBackend(const Triple &T) {
   for (const Backend *Known : reverse(backends()))

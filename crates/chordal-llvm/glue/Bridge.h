@@ -51,13 +51,13 @@ struct Part {
 enum class Role : uint8_t { Use, LateUse, Def, EarlyDef };
 
 /// `Own` stands for the value's whole class, which may not be known yet when an operand is made.
-enum class Constraint : uint8_t { Own, Class, Fixed, Foldable, Tied };
+enum class Constraint : uint8_t { Own, Class, Fixed, Foldable, Tied, Part };
 
 struct Operand {
   ValueId Value;
   Role Access;
   Constraint Limit;
-  /// The class, register or operand position that `Limit` speaks of.
+  /// The class, register, operand position or offset that `Limit` speaks of.
   uint16_t Argument = 0;
 };
 
@@ -183,7 +183,7 @@ struct Engine;
 // Registers and classes are added first, and numbered as they come. The first set completes the
 // target. A fault in it is reported by every `chordal_allocate`.
 extern "C" {
-Engine *chordal_engine_new(Text TargetName, bool Check);
+Engine *chordal_engine_new(Text TargetName, uint8_t Rest, bool Check);
 void chordal_engine_free(Engine *);
 void chordal_add_register(Engine *, Text Name, Slice<uint32_t> Units, Slice<Part> Parts);
 void chordal_add_class(Engine *, Text Name, Slice<RegId> Regs, SlotShape Shape);

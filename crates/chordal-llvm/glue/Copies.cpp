@@ -17,12 +17,15 @@ ValueId InstructionReader::valueIn(ClassId Class, const MachineOperand &From) {
     return Undefined;
   }
   ValueId Whole = value(From.getReg());
-  if (!From.getSubReg() && T.Classes[Whole] == Class)
+  unsigned Part = From.getSubReg();
+  if (laneOf(From.getReg(), Part))
+    Whole = extract(Whole, std::exchange(Part, 0));
+  if (!Part && T.Classes[Whole] == Class)
     return Whole;
   ValueId Converted = newValue(Class);
-  if (!isLow(From.getSubReg()))
+  if (!isLow(Part))
     refuse("a high sub-register as a tied or phi operand");
-  addCopy(Converted, 0, Whole, From.getSubReg());
+  addCopy(Converted, 0, Whole, Part);
   return Converted;
 }
 
@@ -42,12 +45,14 @@ bool InstructionReader::readCopy(MachineInstr &MI) {
   const MachineOperand &Use = MI.getOperand(MI.isCopy() ? 1 : 2);
   unsigned ToPart = MI.isCopy() ? 0 : MI.getOperand(3).getImm(), FromPart = Use.getSubReg();
   Register To = Def.getReg(), From = Use.getReg();
-  if (MI.isInsertSubreg() && !(MI.getOperand(1).isUndef() && !Use.isUndef() && From.isVirtual() &&
-                               isLow(ToPart) && isLow(FromPart))) {
+  bool ReadsLane = laneOf(From, FromPart).has_value();
+  if (MI.isInsertSubreg() &&
+      !(MI.getOperand(1).isUndef() && !Use.isUndef() && From.isVirtual() && isLow(ToPart) &&
+        !laneOf(To, ToPart) && (ReadsLane || isLow(FromPart)))) {
     readInsert(MI);
     return true;
   }
-  if (!isLow(FromPart))
+  if (!ReadsLane && !isLow(FromPart))
     return MI.isCopy() && forwardHighPart(MI);
   auto IsValue = [&](Register Reg) {
     return Reg.isVirtual() || (isAllocatable(Reg) && File[Reg].Id != NoId);
@@ -55,16 +60,19 @@ bool InstructionReader::readCopy(MachineInstr &MI) {
   for (auto [High, Partner] : {std::pair(To, From), std::pair(From, To)})
     if (!IsValue(High) && isAllocatable(High) && Partner.isVirtual() && !FromPart)
       if (StringRef Name = File.Hooks.highPartPartners(); !Name.empty())
-        MRI.constrainRegClass(Partner, File.regClass(File.classNamed(Name)).Source);
+        MRI.constrainRegClass(Partner, classNamed(MF, Name));
+  auto Matters = [&](const MachineOperand &MO) {
+    return !MO.isUse() || !MO.getReg().isPhysical() || isAllocatable(MO.getReg());
+  };
   if (Use.isUndef() || Def.getSubReg() || !IsValue(To) || !IsValue(From) ||
-      (MI.isCopy() && MI.getNumOperands() > 2))
+      (MI.isCopy() && any_of(drop_begin(MI.operands(), 2), Matters)))
     return false;
 
   ClassId Class = home(To.isVirtual() ? classOf(To) : File[To].Widest);
   ValueId Value;
   bool IsSettled = true;
   if (From.isVirtual()) {
-    Value = value(From);
+    Value = ReadsLane ? extract(value(From), std::exchange(FromPart, 0)) : value(From);
   } else {
     Held *H = held(From);
     if (!H || (H->Reg != From && !TRI.isSubRegister(H->Reg, From)))
@@ -82,7 +90,7 @@ bool InstructionReader::readCopy(MachineInstr &MI) {
       addCopy(Converted, ToPart, Value, FromPart);
       Value = Converted;
     }
-    Holders[File[To].Family] = {Current, Value, MCPhysReg(To.id()), Held::Settled};
+    hold(To, Value, Held::Settled);
   } else if (ValueId &Named = T.Values[To.virtRegIndex()];
              Named == NoIndex && IsWhole && T.Classes[Value] == Class) {
     Named = Value;

@@ -36,7 +36,8 @@ bool locate(MachineInstr &MI, InstId At, const RegisterFile &File, const Transla
     unsigned Part = MO.getSubReg();
     if (Where.In == Place::Reg) {
       MO.substPhysReg(File.reg(Where.Index), TRI);
-    } else if (Where.In == Place::None || (Part && TRI.getSubRegIdxOffset(Part))) {
+    } else if (Where.In == Place::None || (Part && (TRI.getSubRegIdxOffset(Part) ||
+                                                    File.regClass(T.Classes[Value]).IsTuple))) {
       if (!MI.isDebugValue())
         return false;
       MI.setDebugValueUndef();

@@ -178,7 +178,8 @@ Forms FormTable::lookUp(const MachineInstr &MI) {
 Forms FormTable::probe(const MachineInstr &MI) {
   Forms Result{};
   Result.IsKnown = true;
-  if (!isTargetSpecificOpcode(MI.getOpcode()) || MI.isTerminator() || !MI.getNumOperands())
+  if (!Hooks->hasOtherForms() || !isTargetSpecificOpcode(MI.getOpcode()) || MI.isTerminator() ||
+      !MI.getNumOperands())
     return Result;
   const TargetSubtargetInfo &Subtarget = MF->getSubtarget();
   if (!Scratch) {

@@ -16,14 +16,16 @@ Register stackPointer(const MachineFunction &MF) {
 WrappedFrame::State WrappedFrame::after(const MachineInstr &MI, State Before) const {
   if (Marker Which = markerOf(MI); Which == Marker::Open || Which == Marker::Close)
     return Which == Marker::Open ? Before | IsUp : Before & ~IsUp;
-  if (Own.empty() || !MI.hasOneMemOperand())
+  if (Own.empty())
     return Before;
-  const MachineMemOperand &Access = *MI.memoperands().front();
-  if (auto *Slot = dyn_cast_or_null<FixedStackPseudoSourceValue>(Access.getPseudoValue()))
-    for (auto [Bit, Saved] : enumerate(Own))
-      if (Saved.Slot == Slot->getFrameIndex())
-        return Access.isStore() ? Before | 1u << Bit : Before & ~(1u << Bit);
-  return Before;
+  // Two saves may have become one instruction.
+  State Now = Before;
+  for (const MachineMemOperand *Access : MI.memoperands())
+    if (auto *Slot = dyn_cast_or_null<FixedStackPseudoSourceValue>(Access->getPseudoValue()))
+      for (auto [Bit, Saved] : enumerate(Own))
+        if (Saved.Slot == Slot->getFrameIndex())
+          Now = Access->isStore() ? Now | 1u << Bit : Now & ~(1u << Bit);
+  return Now;
 }
 
 SmallVector<MCPhysReg, 6> WrappedFrame::unsaved(State Now) const {

@@ -40,8 +40,7 @@ struct WrappedFrame {
 
   struct Save {
     llvm::MCPhysReg Reg;
-    /// A fixed object, so that it has one offset from the caller's frame even if this one is
-    /// realigned.
+    /// It has one offset from the caller's frame.
     int Slot;
   };
 

@@ -39,7 +39,7 @@ void InstructionReader::refuse(const Twine &Feature) {
 
 ClassId InstructionReader::refuseClass(Register Reg) {
   StringRef Name = TRI.getRegClassName(MRI.getRegClass(Reg));
-  StringRef Feature = File.Hooks.unsupportedFeature(Name);
+  StringRef Feature = File.Hooks.unsupportedClass(Name);
   refuse(Feature.empty() ? "values of class " + Name : Twine(Feature));
   return 0;
 }
@@ -85,6 +85,11 @@ InstructionReader::Iterator InstructionReader::read(MachineInstr &MI) {
     refuse("statepoints");
     break;
   case TargetOpcode::REG_SEQUENCE:
+    readSequence(MI);
+    return erase(MI);
+  case TargetOpcode::G_UNMERGE_VALUES:
+    readSplit(MI);
+    return erase(MI);
   case TargetOpcode::BUNDLE:
     refuse(TII.getName(MI.getOpcode()) + " instructions");
     break;
@@ -236,7 +241,14 @@ void InstructionReader::gatherPhysical(const MachineInstr &MI, MachineOperand &M
 
 InstructionReader::Held *InstructionReader::held(MCRegister Reg) {
   Held &H = Holders[File[Reg].Family];
-  return H.In == Current ? &H : nullptr;
+  if (H.In != Current)
+    return nullptr;
+  return File[Reg].NumLanes == 1 && File[H.Reg].NumLanes == 1 ? &H : heldInLanes(Reg);
+}
+
+void InstructionReader::hold(MCRegister Reg, ValueId Value, Held::Extent Width) {
+  for (RegId Family : File.families(Reg))
+    Holders[Family] = {Current, Value, MCPhysReg(Reg.id()), Width};
 }
 
 void InstructionReader::widen(Held &H, ClassId Class) {
@@ -254,9 +266,14 @@ void InstructionReader::widen(Held &H, ClassId Class) {
 /// The whole value is asked for in the register that it was written to, whatever part is read.
 void InstructionReader::readPhysical(MCRegister Reg, Role Access) {
   Held *H = held(Reg);
-  if (!H)
+  if (!H) {
+    if (File[Reg].NumLanes > 1)
+      for (RegId Family : File.families(Reg))
+        readPhysical(File.reg(Family), Access);
     return;
-  if (H->Reg != Reg && range_size(TRI.regunits(File[Reg].Cover)) > range_size(TRI.regunits(H->Reg)))
+  }
+  if (H->Reg != Reg && !File.Hooks.highPartPartners().empty() &&
+      range_size(TRI.regunits(File[Reg].Cover)) > range_size(TRI.regunits(H->Reg)))
     refuse(Twine("building ") + TRI.getName(Reg) + " from its parts");
   widen(*H, home(File[H->Reg].Widest));
   Operands.push_back({H->Value, Access, Constraint::Fixed, File[H->Reg].Id});
@@ -264,7 +281,8 @@ void InstructionReader::readPhysical(MCRegister Reg, Role Access) {
 }
 
 InstructionReader::Write *InstructionReader::findWrite(MCRegister Reg) {
-  Write *Found = find_if(Writes, [&](Write W) { return File[W.Reg].Family == File[Reg].Family; });
+  Write *Found =
+      find_if(Writes, [&](Write W) { return File.families(W.Reg) == File.families(Reg); });
   return Found == Writes.end() ? nullptr : Found;
 }
 
@@ -281,17 +299,24 @@ void InstructionReader::noteWrite(Write New) {
 
 void InstructionReader::defineWrites(Inst &I) {
   SmallVector<MCPhysReg> Clobbered;
+  auto IsDefinition = [](Write W) { return !W.IsDead || W.IsEarly; };
+  for (Write W : Writes)
+    if (!IsDefinition(W)) {
+      Clobbered.push_back(W.Reg);
+      for (RegId Family : File.families(W.Reg))
+        Holders[Family].In = nullptr;
+    }
   for (Write W : Writes) {
     const RegisterFile::Physical &P = File[W.Reg];
-    Held &H = Holders[P.Family];
-    H.In = nullptr;
-    if (W.IsDead && !W.IsEarly) {
-      Clobbered.push_back(W.Reg);
+    auto Includes = [&](Write Tuple) {
+      return File[Tuple.Reg].NumLanes > P.NumLanes && IsDefinition(Tuple) &&
+             TRI.isSubRegister(Tuple.Reg, W.Reg);
+    };
+    if (!IsDefinition(W) || any_of(Writes, Includes))
       continue;
-    }
-    H = {Current, newValue(home(P.Widest)), W.Reg,
-         P.HasNarrowerClasses ? Held::Unread : Held::Settled};
-    Operand Def{H.Value, W.IsEarly ? Role::EarlyDef : Role::Def, Constraint::Fixed, P.Id};
+    ValueId Value = newValue(home(P.Widest));
+    hold(W.Reg, Value, P.HasNarrowerClasses && P.NumLanes == 1 ? Held::Unread : Held::Settled);
+    Operand Def{Value, W.IsEarly ? Role::EarlyDef : Role::Def, Constraint::Fixed, P.Id};
     // An early write can share its register with an input only by a tie.
     auto IsInput = [&](const Operand &O) {
       return O.Limit == Constraint::Fixed && File[File.reg(O.Argument)].Family == P.Family;
@@ -300,8 +325,8 @@ void InstructionReader::defineWrites(Inst &I) {
         Input != Operands.end()) {
       Def.Limit = Constraint::Tied;
       Def.Argument = Input - Operands.begin();
-      T.Classes[H.Value] = T.Classes[Input->Value];
-      H = {Current, H.Value, MCPhysReg(File.reg(Input->Argument).id()), Held::Settled};
+      T.Classes[Value] = T.Classes[Input->Value];
+      hold(File.reg(Input->Argument), Value, Held::Settled);
     }
     Operands.push_back(Def);
     Sites.push_back(nullptr);
@@ -313,8 +338,10 @@ void InstructionReader::defineWrites(Inst &I) {
 }
 
 bool InstructionReader::offerRemat(const MachineInstr &MI, Inst &I) {
-  if (!MI.getDesc().isRematerializable() || Operands.size() != 1 || !Writes.empty() ||
-      Operands[0].Access != Role::Def || !TII.isTriviallyReMaterializable(MI))
+  if (Operands.size() != 1 || !Writes.empty() || Operands[0].Access != Role::Def)
+    return false;
+  if (MI.isCopy() ? !is_contained(File.constants(), MI.getOperand(1).getReg())
+                  : !MI.getDesc().isRematerializable() || !TII.isTriviallyReMaterializable(MI))
     return false;
   I.Remat = TII.isAsCheapAsAMove(MI) ? CheapRematCost : MI.mayLoad() ? LoadRematCost : RematCost;
   return true;

@@ -18,6 +18,9 @@ public:
   InstructionReader(llvm::MachineFunction &MF, RegisterFile &File, FormTable &Table,
                     Translation &T);
 
+  /// Brings tuples into the shapes that `read` knows, before anything is read.
+  void prepareTuples();
+
   /// Starts a machine block, with an instruction that defines its live-in registers.
   void enter(const llvm::MachineBasicBlock &MBB);
 
@@ -52,13 +55,16 @@ public:
   void refuse(const llvm::Twine &Feature);
 
 private:
+  /// On the scale of the library's costs.
+  static constexpr uint8_t MoveCost = 2;
+
   /// The value in a family of physical registers.
   struct Held {
     const llvm::MachineBasicBlock *In = nullptr;
     ValueId Value;
     llvm::MCPhysReg Reg;
     /// Nothing says how much of the register the value fills, so its readers decide.
-    enum : uint8_t { Settled, Unread, Growing } Width;
+    enum Extent : uint8_t { Settled, Unread, Growing } Width;
   };
 
   /// A physical register that the instruction being read writes.
@@ -92,6 +98,7 @@ private:
   }
   void readPhysical(llvm::MCRegister Reg, Role Access);
   Held *held(llvm::MCRegister Reg);
+  void hold(llvm::MCRegister Reg, ValueId Value, Held::Extent Width);
   void widen(Held &H, ClassId Class);
   Write *findWrite(llvm::MCRegister Reg);
   void noteWrite(Write New);
@@ -111,6 +118,18 @@ private:
   void copyTiedInputs(llvm::MachineInstr &MI);
   void addCopy(ValueId To, unsigned ToPart, ValueId From, unsigned FromPart);
   bool isLow(unsigned Part) const { return !Part || TRI.getSubRegIdxOffset(Part) == 0; }
+
+  // Tuples.cpp
+  std::optional<RegisterFile::Lane> laneOf(llvm::Register Tuple, unsigned Index) {
+    return Index && Tuple.isVirtual() ? File.lane(classOf(Tuple), Index) : std::nullopt;
+  }
+  void joinInserts(llvm::MachineInstr &Last);
+  void splitIfReadInLanes(llvm::Register Tuple);
+  void readSplit(const llvm::MachineInstr &MI);
+  void readSequence(const llvm::MachineInstr &MI);
+  ValueId extract(ValueId Tuple, unsigned Index);
+  /// As `held`, where `Reg` or the register that was written is a tuple.
+  Held *heldInLanes(llvm::MCRegister Reg);
 
   llvm::MachineFunction &MF;
   llvm::MachineRegisterInfo &MRI;

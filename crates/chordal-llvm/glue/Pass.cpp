@@ -23,6 +23,8 @@ namespace {
 cl::opt<bool> Check("chordal-check", cl::desc("Prove each of chordal's allocations correct"));
 cl::opt<std::string> DumpDirectory("chordal-dump", cl::value_desc("directory"),
                                    cl::desc("Write chordal's input there, as a .ra file a module"));
+cl::opt<unsigned> Rest("chordal-rest", cl::value_desc("values"),
+                       cl::desc("In loops, reuse a free register only after so many other values"));
 // A linker's ThinLTO cache is keyed by its options, and knows nothing else of the plugin.
 cl::opt<std::string> BuildStamp("chordal-build", cl::Hidden,
                                 cl::desc("Any text that tells this build of chordal from others"));
@@ -38,6 +40,8 @@ std::vector<Text> mnemonics(const MachineFunction &MF, const Translation &T) {
     StringRef Name = T.Insts[I].What == Kind::Undef ? "IMPLICIT_DEF" : "LIVE_INS";
     if (T.Origins[I].Is == Origin::Copy)
       Name = "COPY";
+    else if (T.Origins[I].Is == Origin::Lanes || T.Origins[I].Is == Origin::SomeLanes)
+      Name = "LANES";
     else if (auto [MBB, MI] = T.position(I); T.Origins[I].Is != Origin::Marker)
       Name = MI == MBB->end() ? "FALLTHROUGH" : TII.getName(MI->getOpcode());
     Names.push_back(slice(Name));
@@ -97,7 +101,10 @@ public:
     MachineRegisterInfo &MRI = MF.getRegInfo();
     MRI.freezeReservedRegs();
     if (!Library) {
-      Library.reset(chordal_engine_new(slice(backendOf(MF).name()), Check));
+      Library.reset(chordal_engine_new(slice(backendOf(MF).name()),
+                                       Rest.getNumOccurrences() ? std::min(Rest.getValue(), 255u)
+                                                                : backendOf(MF).rest(),
+                                       Check));
       File.emplace(*Library, MF);
     }
     Links Linked = Callees->enter(MF);
@@ -140,8 +147,7 @@ private:
     T.Thrown = Linked.Thrown;
     Forms.enter(MF);
     bool MayWrap = Frames->ArePossible && !MF.getFunction().hasOptNone();
-    translate(MF, *File, Forms, Known, MayWrap ? File->Hooks.permittedSaves(MF) : Saves::OnEntry,
-              T);
+    translate(MF, *File, Forms, Known, MayWrap ? permittedSaves(MF, *File) : Saves::OnEntry, T);
     Forms.leave();
     if (!T.Unsupported.empty())
       return fail(MF, Known, nullptr, "no support for " + T.Unsupported);
@@ -167,7 +173,13 @@ private:
                    Linked.Price};
     Output Allocation;
     Failure Why;
-    if (!chordal_allocate(Library.get(), &Function, &Allocation, &Why))
+    bool Succeeds = chordal_allocate(Library.get(), &Function, &Allocation, &Why);
+    if (Succeeds && T.Saving == Saves::WrappedWithFrame && Allocation.Slots.Size &&
+        !canMoveFrame(MF, *File, Allocation.Slots)) {
+      Function.Saving = T.Saving = Saves::Wrapped;
+      Succeeds = chordal_allocate(Library.get(), &Function, &Allocation, &Why);
+    }
+    if (!Succeeds)
       return fail(MF, Known, Why.At == NoIndex ? nullptr : T.Origins[Why.At].MI, str(Why.Message));
 
     WrappedFrame Frame;

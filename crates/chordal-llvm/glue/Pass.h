@@ -17,6 +17,12 @@ struct WrappedFrames;
 llvm::Pass *createAllocationPass(bool Optimize, std::shared_ptr<WrappedFrames>,
                                  std::shared_ptr<Calls>);
 
+/// Runs the target's instruction scheduler on SSA form.
+llvm::Pass *createInstructionSchedulingPass();
+
+/// LLVM's live intervals, for the functions that the back end wants them for.
+llvm::Pass *createIntervalsPass();
+
 /// These two stand on either side of LLVM's prologue inserter, so that -g does not change its code.
 std::pair<llvm::Pass *, llvm::Pass *> createDebugParkingPasses();
 

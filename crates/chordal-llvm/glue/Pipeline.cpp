@@ -32,6 +32,10 @@ namespace {
 cl::opt<bool> ShrinkWrap("chordal-shrink-wrap", cl::init(true),
                          cl::desc("Save registers and set up frames only on paths that need them"));
 
+cl::opt<cl::boolOrDefault>
+    Schedule("chordal-schedule",
+             cl::desc("Run the target's instruction scheduler before allocation"));
+
 bool startsAllocation(StringRef Name) {
   return Name == "livevars" || Name == "phi-node-elimination";
 }
@@ -59,9 +63,11 @@ bool isReplaced(StringRef Name) {
 }
 
 /// Whether a pass moves code to another function or section, with unwind info of its own.
+/// Left to itself, the outliner takes only functions that `permittedSaves` does not wrap.
 bool scattersCode(StringRef Name) {
-  return Name == "machine-outliner" || Name == "machine-function-splitter" ||
-         Name == "bbsections-prepare";
+  if (Name == "machine-outliner")
+    return cl::getRegisteredOptions().lookup("enable-machine-outliner")->getNumOccurrences();
+  return Name == "machine-function-splitter" || Name == "bbsections-prepare";
 }
 
 /// Reports an error once there is a module to report it on. A fatal error would look like a crash.
@@ -130,6 +136,8 @@ private:
       delete P;
       break;
     case PassRole::Before:
+      Real->add(Pass::createPass(&UnreachableMachineBlockElimID));
+      Real->add(createIntervalsPass());
       Real->add(P);
       break;
     case PassRole::After:
@@ -158,7 +166,7 @@ private:
       Real->add(createClobberPass(Callees, true));
     if (Wraps && Name == "shrink-wrap") {
       delete P;
-    } else if (Wraps && Name == "cfi-instr-inserter" && !IsScattered) {
+    } else if (Wraps && (Name == "cfi-instr-inserter" || Name == "cfi-fixup") && !IsScattered) {
       Real->add(createUnwindPass(Frames, P));
       Frames->ArePossible = true;
     } else {
@@ -172,6 +180,10 @@ private:
     Now = Replacing;
     if (!Config->getOptimizeRegAlloc())
       Real->add(Pass::createPass(&ProcessImplicitDefsID));
+    else if (Schedule == cl::BOU_UNSET ? Hooks->schedules() : Schedule == cl::BOU_TRUE) {
+      Real->add(Pass::createPass(&UnreachableMachineBlockElimID));
+      Real->add(createInstructionSchedulingPass());
+    }
   }
 
   void addReplacement() {

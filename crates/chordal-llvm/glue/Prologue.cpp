@@ -8,6 +8,7 @@
 #include "Frame.h"
 #include "llvm/CodeGen/MachineFrameInfo.h"
 #include "llvm/CodeGen/MachineFunctionPass.h"
+#include "llvm/CodeGen/MachineRegisterInfo.h"
 #include "llvm/CodeGen/TargetRegisterInfo.h"
 #include "llvm/CodeGen/TargetSubtargetInfo.h"
 
@@ -50,7 +51,7 @@ public:
 
 private:
   void run(MachineFunction &MF, const WrappedFrame &Frame) override {
-    if (!Frame.Own.empty()) {
+    if (!Frame.Own.empty() && backendOf(MF).savesBelowPushes()) {
       MachineFrameInfo &MFI = MF.getFrameInfo();
       int64_t Offset = backendOf(MF).endOfPushes(MF);
       for (WrappedFrame::Save Saved : Frame.Own)
@@ -62,15 +63,14 @@ private:
 
   void addModels(MachineFunction &MF) {
     const TargetRegisterInfo &TRI = *MF.getSubtarget().getRegisterInfo();
-    if (!Flags)
-      for (unsigned Reg = 1; Reg < TRI.getNumRegs(); ++Reg)
-        if (TRI.getName(Reg) == backendOf(MF).flags())
-          Flags = Reg;
+    if (StringRef Name = backendOf(MF).flags(); !Flags && !Name.empty())
+      Flags = registerNamed(MF, Name);
     bool OpensInFlags = false, ClosesInFlags = false;
     for (MachineBasicBlock &MBB : MF)
       for (MachineInstr &MI : MBB)
         if (Marker Which = markerOf(MI); Which == Marker::Open || Which == Marker::Close)
           (Which == Marker::Open ? OpensInFlags : ClosesInFlags) |=
+              Flags &&
               MBB.computeRegisterLiveness(&TRI, Flags, MI, UINT_MAX) != MachineBasicBlock::LQR_Dead;
 
     auto Prepend = [&] {
@@ -104,11 +104,32 @@ private:
   void run(MachineFunction &MF, const WrappedFrame &Frame) override {
     const MachineFrameInfo &MFI = MF.getFrameInfo();
     for (const CalleeSavedInfo &Push : MFI.getCalleeSavedInfo())
-      if (!Frame.Own.empty() &&
+      if (!Frame.Own.empty() && backendOf(MF).savesBelowPushes() &&
           MFI.getObjectOffset(Push.getFrameIdx()) <= MFI.getObjectOffset(Frame.Own[0].Slot))
         reportFrameError(MF, "the prologue pushes a register onto another's slot");
-    if (Frame.Moves)
-      copyModels(MF);
+    if (!Frame.Moves)
+      return;
+    verifyModels(MF);
+    copyModels(MF);
+    // A target may save more than was written. Later passes must not take those where the frame is
+    // down.
+    for (const CalleeSavedInfo &Push : MFI.getCalleeSavedInfo())
+      if (!is_contained(Frame.Pushed, Push.getReg()) && !MF.getRegInfo().isReserved(Push.getReg()))
+        for (MachineBasicBlock &MBB : MF)
+          if (!MBB.isLiveIn(Push.getReg()))
+            MBB.addLiveIn(Push.getReg());
+  }
+
+  /// The models were made with no value live, so they must not have taken a scratch register.
+  static void verifyModels(const MachineFunction &MF) {
+    for (const MachineBasicBlock *Model : {&MF.front(), MF.front().getNextNode()})
+      for (const MachineInstr &MI : *Model)
+        for (const MachineOperand &Def : MI.all_defs()) {
+          auto IsIt = [&](const CalleeSavedInfo &Push) { return Push.getReg() == Def.getReg().asMCReg(); };
+          if (MF.getRegInfo().isAllocatable(Def.getReg()) &&
+              none_of(MF.getFrameInfo().getCalleeSavedInfo(), IsIt))
+            return reportFrameError(MF, "the prologue or the epilogue needs a scratch register");
+        }
   }
 
   static void copyModels(MachineFunction &MF) {

@@ -12,6 +12,7 @@ RegisterFile::RegisterFile(Engine &Library, const MachineFunction &MF)
     : Hooks(backendOf(MF)), Library(Library), TRI(MF.getSubtarget().getRegisterInfo()),
       Physicals(TRI->getNumRegs()), ClassIds(TRI->getNumRegClasses(), NoId) {
   findClasses(MF);
+  findLanes();
   describeRegisters();
   describeClasses(MF);
   for (MCPhysReg Reg : TRI->subregs_inclusive(stackPointer(MF)))
@@ -21,19 +22,26 @@ RegisterFile::RegisterFile(Engine &Library, const MachineFunction &MF)
 /// Many of LLVM's classes differ only in registers that never hold values. They become one.
 void RegisterFile::findClasses(const MachineFunction &MF) {
   BitVector Usable(TRI->getNumRegs());
-  for (unsigned Reg = 1; Reg < TRI->getNumRegs(); ++Reg)
+  for (unsigned Reg = 1; Reg < TRI->getNumRegs(); ++Reg) {
     Usable[Reg] = !Hooks.neverHoldsValues(TRI->getName(Reg));
+    if (TRI->isConstantPhysReg(Reg))
+      Constants.push_back(Reg);
+  }
 
   for (const TargetRegisterClass *RC : TRI->regclasses()) {
     StringRef Name = TRI->getRegClassName(RC);
-    if (!RC->isAllocatable() || !Hooks.unsupportedFeature(Name).empty() ||
+    if (!RC->isAllocatable() || !Hooks.unsupportedClass(Name).empty() ||
         !Hooks.standIn(Name).empty())
       continue;
-    Class New{RC, BitVector(TRI->getNumRegs()), TRI->getSpillSize(*RC), Hooks.isBitwise(Name)};
+    bool IsScalable = Hooks.isScalable(Name);
+    Class New{RC, BitVector(TRI->getNumRegs()), sizeOf(*RC, IsScalable), Hooks.isBitwise(Name),
+              IsScalable};
     for (MCPhysReg Reg : RC->getRawAllocationOrder(MF))
       New.Members[Reg] = Usable[Reg];
     if (New.Members.none())
       continue;
+    if (IsScalable)
+      LeastScalable = std::min(LeastScalable, New.Size);
     auto Same = find_if(Classes, [&](const Class &Old) {
       return Old.Size == New.Size && Old.IsBitwise == New.IsBitwise && Old.Members == New.Members;
     });
@@ -43,14 +51,16 @@ void RegisterFile::findClasses(const MachineFunction &MF) {
   }
   for (const TargetRegisterClass *RC : TRI->regclasses())
     if (StringRef Name = Hooks.standIn(TRI->getRegClassName(RC)); !Name.empty())
-      ClassIds[RC->getID()] = classNamed(Name);
+      ClassIds[RC->getID()] = id(*classNamed(MF, Name));
 
   unsigned NumStackRegs = 0;
   for (auto [Id, C] : enumerate(Classes))
     for (unsigned Reg : C.Members.set_bits()) {
       Physical &P = Physicals[Reg];
       if (P.Id == NoId) {
-        P = {MCPhysReg(Reg), NoId, RegId(Regs.size()), ClassId(Id)};
+        P.Cover = Reg;
+        P.Id = Regs.size();
+        P.Widest = Id;
         Regs.push_back(Reg);
         if (Hooks.isStack(TRI->getRegClassName(C.Source)))
           P.StackBit = 1 << NumStackRegs++;
@@ -63,32 +73,63 @@ void RegisterFile::findClasses(const MachineFunction &MF) {
     }
 }
 
-void RegisterFile::describeRegisters() {
-  auto NumParts = [&](MCRegister Reg) { return range_size(TRI->subregs(Reg)); };
+/// A family is named by its smallest register. LLVM lists sub-registers from the low end, but does
+/// not know the offsets of most lanes.
+void RegisterFile::findLanes() {
+  auto HoldsValues = [&](MCPhysReg Reg) { return Physicals[Reg].Id != NoId; };
+  BitVector IsSmallest(Physicals.size());
+  for (MCPhysReg Reg : Regs)
+    IsSmallest[Reg] = none_of(TRI->subregs(Reg), HoldsValues);
   for (MCPhysReg Reg : Regs) {
-    SmallVector<uint32_t> Units;
+    Physical &P = Physicals[Reg];
+    P.FirstLane = Families.size();
+    for (MCPhysReg Sub : TRI->subregs_inclusive(Reg)) {
+      MCPhysReg &Cover = Physicals[Sub].Cover;
+      if (IsSmallest[Sub])
+        Families.push_back(Physicals[Sub].Id);
+      else if (!HoldsValues(Sub) && (!Cover || TRI->isSubRegister(Cover, Reg)))
+        Cover = Reg;
+    }
+    P.NumLanes = Families.size() - P.FirstLane;
+    P.Family = Families[P.FirstLane];
+  }
+  for (Physical &P : Physicals) {
+    const Physical &Cover = Physicals[P.Cover];
+    std::tie(P.Family, P.FirstLane, P.NumLanes) =
+        std::tuple(Cover.Family, Cover.FirstLane, Cover.NumLanes);
+  }
+  for (Class &C : Classes)
+    C.IsTuple = Physicals[C.Members.find_first()].NumLanes > 1;
+}
+
+uint32_t RegisterFile::offsetIn(MCRegister Whole, MCRegister Sub) const {
+  ArrayRef<RegId> All = families(Whole);
+  return (find(All, (*this)[Sub].Family) - All.begin()) * Classes[(*this)[Whole].Widest].Size /
+         All.size();
+}
+
+std::optional<RegisterFile::Lane> RegisterFile::lane(ClassId Class, unsigned Index) const {
+  if (!Index || !Classes[Class].IsTuple)
+    return std::nullopt;
+  MCRegister Whole = Classes[Class].Members.find_first(), Sub = TRI->getSubReg(Whole, Index);
+  const Physical &P = (*this)[Sub];
+  if (P.Id == NoId || P.NumLanes == (*this)[Whole].NumLanes)
+    return std::nullopt;
+  return Lane{Classes[P.Widest].Home, uint16_t(offsetIn(Whole, Sub))};
+}
+
+void RegisterFile::describeRegisters() {
+  for (MCPhysReg Reg : Regs) {
+    SmallVector<uint32_t, 32> Units;
     for (MCRegUnit Unit : TRI->regunits(Reg))
       Units.push_back(uint32_t(Unit));
-
-    SmallVector<Part> Parts;
-    MCRegister Lowest = Reg;
-    for (MCSubRegIndexIterator It(Reg, TRI); It.isValid(); ++It) {
-      Physical &Sub = Physicals[It.getSubReg().id()];
-      if (Sub.Id == NoId) {
-        if (!Sub.Cover || TRI->isSubRegister(Sub.Cover, Reg))
-          Sub.Cover = Reg;
-        continue;
-      }
-      Parts.push_back({Sub.Id, TRI->getSubRegIdxOffset(It.getSubRegIndex()) / 8});
-      if (Parts.back().Offset == 0 && NumParts(It.getSubReg()) < NumParts(Lowest))
-        Lowest = It.getSubReg();
-    }
-    Physicals[Reg].Family = Physicals[Lowest.id()].Id;
+    SmallVector<Part, 32> Parts;
+    for (MCPhysReg Sub : TRI->subregs(Reg))
+      if (Physicals[Sub].Id != NoId)
+        Parts.push_back({Physicals[Sub].Id, offsetIn(Reg, Sub)});
     chordal_add_register(&Library, slice(StringRef(TRI->getName(Reg)).lower()), slice(Units),
                          slice(Parts));
   }
-  for (Physical &P : Physicals)
-    P.Family = Physicals[P.Cover].Family;
 }
 
 void RegisterFile::describeClasses(const MachineFunction &MF) {
@@ -102,18 +143,18 @@ void RegisterFile::describeClasses(const MachineFunction &MF) {
   }
 }
 
-ClassId RegisterFile::classNamed(StringRef Name) const {
-  return id(**find_if(TRI->regclasses(), [&](const TargetRegisterClass *RC) {
-    return TRI->getRegClassName(RC) == Name;
-  }));
-}
-
 void RegisterFile::findHomes(const MachineFunction &MF) {
   for (auto [Id, C] : enumerate(Classes)) {
-    StringRef Roomier = Hooks.roomierClass(TRI->getRegClassName(C.Source));
-    ClassId Home =
-        Roomier.empty() ? id(*TRI->getLargestLegalSuperClass(C.Source, MF)) : classNamed(Roomier);
-    C.Home = Home != NoId && Classes[Home].Size == C.Size ? Home : Id;
+    C.Home = Id;
+    if (const TargetRegisterClass *Roomier = Hooks.roomierClass(*C.Source, MF)) {
+      if (id(*Roomier) != NoId && Classes[id(*Roomier)].Size == C.Size)
+        C.Home = id(*Roomier);
+      continue;
+    }
+    for (auto [Other, O] : enumerate(Classes))
+      // `test` tells whether the first has a member that the second lacks.
+      if (O.Size == C.Size && !Classes[C.Home].Members.test(O.Members))
+        C.Home = Other;
   }
 }
 
@@ -122,6 +163,8 @@ void RegisterFile::enter(const MachineFunction &MF) {
     Subtarget = &MF.getSubtarget();
     TRI = Subtarget->getRegisterInfo();
     findHomes(MF);
+    HasSameSizes =
+        all_of(Classes, [&](const Class &C) { return C.Size == sizeOf(*C.Source, C.IsScalable); });
   }
   LastMask = nullptr;
   LastMaskSet = EmptySet;
@@ -130,7 +173,12 @@ void RegisterFile::enter(const MachineFunction &MF) {
   SmallVector<MCPhysReg, 32> Listed;
   if (ReservedBits != MRI.getReservedRegs()) {
     ReservedBits = MRI.getReservedRegs();
-    copy_if(Regs, std::back_inserter(Listed), [&](MCPhysReg Reg) { return ReservedBits[Reg]; });
+    // A tuple that is reserved for the sake of one lane must not take the others with it.
+    copy_if(Regs, std::back_inserter(Listed), [&](MCPhysReg Reg) {
+      auto IsReserved = [&](RegId Family) { return ReservedBits[Regs[Family]]; };
+      return ReservedBits[Reg] &&
+             (Physicals[Reg].NumLanes == 1 || none_of(families(Reg), IsReserved));
+    });
     Reserved = intern("reserved", Listed, nullptr);
     Listed.clear();
   }
@@ -163,16 +211,30 @@ SetId RegisterFile::intern(StringRef Name, ArrayRef<MCPhysReg> Listed, const uin
   auto IsNamed = [&](MCPhysReg Reg) {
     return is_contained(Listed, Reg) || (Mask && MachineOperand::clobbersPhysReg(Mask, Reg));
   };
+  BitVector IsPart(Regs.size());
   SmallVector<RegId> Named, Except;
   for (auto [Id, Reg] : enumerate(Regs)) {
+    // A tuple is covered by way of its lanes, unless only the whole is named.
+    auto IsNamedLane = [&, Reg = Reg](MCPhysReg Sub) {
+      return Physicals[Sub].Id != NoId && Physicals[Sub].NumLanes < Physicals[Reg].NumLanes &&
+             IsNamed(Sub);
+    };
+    if (!IsNamed(Reg) || (Physicals[Reg].NumLanes > 1 && !is_contained(Listed, Reg) &&
+                          any_of(TRI->subregs(Reg), IsNamedLane)))
+      continue;
+    Named.push_back(Id);
+    for (MCPhysReg Sub : TRI->subregs(Reg))
+      if (Physicals[Sub].Id != NoId)
+        IsPart.set(Physicals[Sub].Id);
+  }
+  // A register speaks for its parts.
+  erase_if(Named, [&](RegId Id) { return IsPart[Id]; });
+  for (auto [Id, Reg] : enumerate(Regs)) {
     auto Overlaps = [&, Reg = Reg](MCPhysReg Other) { return TRI->regsOverlap(Reg, Other); };
-    if (IsNamed(Reg)) {
-      // A register speaks for its parts.
-      if (none_of(TRI->superregs(Reg), IsNamed))
-        Named.push_back(Id);
-    } else if (Mask && any_of(TRI->superregs(Reg), IsNamed) && none_of(Listed, Overlaps)) {
+    // A tuple of low parts is no part of any one register that is named.
+    auto IsShared = [&](RegId Family) { return IsPart[Family]; };
+    if (Mask && !IsNamed(Reg) && any_of(families(Reg), IsShared) && none_of(Listed, Overlaps))
       Except.push_back(Id);
-    }
   }
   return Entry->second = chordal_add_set(&Library, slice(Name), slice(Named), slice(Except));
 }

@@ -14,7 +14,7 @@ using namespace llvm;
 namespace chordal {
 namespace {
 
-constexpr int NoSlot = INT_MIN;
+constexpr int NoSlot = INT_MIN, Unused = INT_MIN + 1;
 
 using Position = std::pair<MachineBasicBlock *, MachineBasicBlock::iterator>;
 
@@ -47,6 +47,7 @@ public:
       MI->eraseFromParent();
     if (HasStackLiveIns)
       trimStackLiveIns(MF, File);
+    File.Hooks.finish(MF);
     return nullptr;
   }
 
@@ -56,15 +57,30 @@ private:
       Frame.Moves |= E.Action == Edit::OpenFrame;
       if (E.Action != Edit::Save || Slots[E.To] != NoSlot)
         continue;
+      if (isOfReturnAddress(E)) {
+        Slots[E.To] = Unused;
+        Frame.Pushed.push_back(TRI.getRARegister().id());
+        continue;
+      }
       // Until the prologue is known, the offset serves only to give the alignment.
       SlotShape Shape = Allocation.Slots[E.To];
       Slots[E.To] =
-          MF.getFrameInfo().CreateFixedSpillStackObject(Shape.Size, -int64_t(Shape.Align));
+          File.Hooks.savesBelowPushes()
+              ? MF.getFrameInfo().CreateFixedSpillStackObject(Shape.Size, -int64_t(Shape.Align))
+              : MF.getFrameInfo().CreateSpillStackObject(Shape.Size, Align(Shape.Align));
       Frame.Own.push_back({MCPhysReg(File.reg(E.From).id()), Slots[E.To]});
     }
-    if (Frame.Moves)
-      for (RegId Reg : Allocation.FrameSaves)
-        Frame.Pushed.push_back(File.reg(Reg).id());
+    for (RegId Reg : Allocation.FrameSaves)
+      Frame.Pushed.push_back(File.reg(Reg).id());
+    if (!Frame.Moves)
+      Frame.Pushed.clear();
+  }
+
+  /// LLVM's frames have a place of their own for a link register. It is saved there, for the whole
+  /// of the frame's region, which includes the one that the library gave it.
+  bool isOfReturnAddress(const Edit &E) const {
+    return (E.Action == Edit::Save || E.Action == Edit::Restore) &&
+           File.reg(E.Action == Edit::Save ? E.From : E.To) == TRI.getRARegister();
   }
 
   void createSlots() {
@@ -75,7 +91,7 @@ private:
       Align Wanted(Shape.Align);
       if (Wanted > Natural && !TRI.canRealignStack(MF))
         Wanted = Natural;
-      Slot = MF.getFrameInfo().CreateSpillStackObject(Shape.Size, Wanted);
+      Slot = MF.getFrameInfo().CreateSpillStackObject(File.slotSize(Shape.Size), Wanted);
     }
   }
 
@@ -133,7 +149,7 @@ private:
           .addReg(reg(Begin), RegState::ImplicitDefine);
     else if (O.Is == Origin::Twins && InSlot == NoIndex)
       assign(O.MI->getOperand(1), reg(Begin));
-    return (Chosen == Form::AsWritten && InSlot == NoIndex) || changeForm(I, InSlot);
+    return !O.MI || (Chosen == Form::AsWritten && InSlot == NoIndex) || changeForm(I, InSlot);
   }
 
   static void assign(MachineOperand &MO, MCRegister Reg) {
@@ -222,6 +238,8 @@ private:
         InsertEdits(T.position(I));
       if (T.Origins[I].Is == Origin::Copy && Allocation.Forms[I] != Form::Deleted)
         insertKeptCopy(I);
+      else if (T.Origins[I].Is == Origin::SomeLanes)
+        defineWhole(I);
     }
     while (Next != End) {
       if (MachineBasicBlock *MBB = EdgeBlocks.lookup(Next->At.Index)) {
@@ -259,6 +277,16 @@ private:
       Copy.addReg(reg(First), RegState::ImplicitDefine);
   }
 
+  /// Or a move of the tuple would read lanes that LLVM knows nothing has written.
+  void defineWhole(InstId I) {
+    uint32_t First = T.operandsBegin(I), End = T.Insts[I].OperandsEnd;
+    MachineInstrBuilder Whole =
+        build(T.position(I), First + 1 < End ? TargetOpcode::KILL : TargetOpcode::IMPLICIT_DEF,
+              reg(First));
+    for (uint32_t Lane = First + 1; Lane < End; ++Lane)
+      Whole.addReg(reg(Lane));
+  }
+
   void insertRerun(Position Where, MachineInstr &Clone, InstId Original) const {
     Where.first->insert(Where.second, &Clone);
     if (T.Insts[Original].Untied == NotOffered)
@@ -270,6 +298,8 @@ private:
 
   void insertEdit(Position Where, const Edit &E) {
     auto [MBB, Before] = Where;
+    if (isOfReturnAddress(E))
+      return;
     switch (E.Action) {
     case Edit::Move:
       build(Where, TargetOpcode::COPY, File.reg(E.To)).addReg(File.reg(E.From));

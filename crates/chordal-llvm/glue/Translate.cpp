@@ -3,7 +3,6 @@
 #include "InstructionReader.h"
 #include "llvm/CodeGen/MachineBlockFrequencyInfo.h"
 #include "llvm/CodeGen/MachineBranchProbabilityInfo.h"
-#include "llvm/CodeGen/TargetFrameLowering.h"
 #include <optional>
 
 using namespace llvm;
@@ -30,12 +29,20 @@ class Translator {
 public:
   Translator(MachineFunction &MF, RegisterFile &File, FormTable &Forms, const Analyses &Known,
              Translation &T)
-      : MF(MF), Known(Known), T(T), Reader(MF, File, Forms, T), Infos(MF.getNumBlockIDs()) {}
+      : MF(MF), File(File), Known(Known), T(T), Reader(MF, File, Forms, T),
+        Infos(MF.getNumBlockIDs()) {}
 
   void run() {
     if (MF.hasEHFunclets())
       return Reader.refuse("exception handling by funclets");
+    if (StringRef Feature = File.Hooks.unsupportedFeature(MF); !Feature.empty())
+      return Reader.refuse(Feature);
+    if (!File.hasSameSizes())
+      return Reader.refuse("registers of another size than in the module's first function");
     emptyUnreachableBlocks();
+    File.Hooks.prepare(MF);
+    forwardReservedRegisters(MF, File);
+    Reader.prepareTuples();
     uint32_t NumBlocks = 0;
     for (MachineBasicBlock &MBB : MF) {
       BlockInfo &Info = info(MBB);
@@ -182,7 +189,7 @@ private:
       } else if (!To.isInlineAsmBrIndirectTarget()) {
         if (!CanSplit)
           CanSplit = MBB.canSplitCriticalEdge(&To);
-        if (*CanSplit)
+        if (*CanSplit && File.Hooks.canSplitEdge(MBB, To))
           New.What = EdgeKind::Splittable;
       }
       T.Edges.push_back(New);
@@ -191,6 +198,7 @@ private:
   }
 
   MachineFunction &MF;
+  const RegisterFile &File;
   const Analyses &Known;
   Translation &T;
   InstructionReader Reader;
@@ -201,18 +209,6 @@ private:
   /// In the order of `T.Params`.
   std::vector<MachineInstr *> Phis;
 };
-
-/// A frame that a slot may yet cause to be realigned cannot move.
-void limitSaves(const MachineFunction &MF, const RegisterFile &File, Translation &T) {
-  const TargetRegisterInfo &TRI = *MF.getSubtarget().getRegisterInfo();
-  auto WouldRealign = [&](ClassId Class) {
-    return TRI.getSpillAlign(*File.regClass(Class).Source) >
-           MF.getSubtarget().getFrameLowering()->getStackAlign();
-  };
-  if (T.Saving == Saves::WrappedWithFrame && TRI.canRealignStack(MF) &&
-      any_of(T.Classes, WouldRealign))
-    T.Saving = Saves::Wrapped;
-}
 
 } // namespace
 

@@ -33,6 +33,10 @@ struct Origin {
     /// A copy from the part `UsePart` of the last operand to the part `DefPart` of the first. No
     /// machine instruction stands for it unless the allocation needs one.
     Copy,
+    /// A tuple is built or taken apart, which takes no code.
+    Lanes,
+    /// The same, where some lanes of the result are undefined.
+    SomeLanes,
     /// Nothing: an undefined value, or the registers that are live into a block.
     Marker,
   };
@@ -111,6 +115,19 @@ struct Analyses {
 
 /// Removes a block's instructions and edges. Whatever has its address keeps it.
 void emptyBlock(llvm::MachineBasicBlock &MBB);
+
+/// Makes instructions read a constant register or the stack pointer in place of a copy of it.
+void forwardReservedRegisters(llvm::MachineFunction &MF, const RegisterFile &File);
+
+/// How far from the entry a function's saves and its frame may be.
+Saves permittedSaves(llvm::MachineFunction &MF, const RegisterFile &File);
+
+/// Lowers `T.Saving` if a slot for one of the values could realign or stretch the frame.
+void limitSaves(const llvm::MachineFunction &MF, const RegisterFile &File, Translation &T);
+
+/// Whether the frame, with these slots, is small enough to be set up anywhere.
+bool canMoveFrame(const llvm::MachineFunction &MF, const RegisterFile &File,
+                  Slice<SlotShape> Slots);
 
 /// Fills `T` from `MF`, and takes the phis and copies out of `MF`, which is not valid code again
 /// until it is rewritten.

@@ -15,6 +15,7 @@
 #include "llvm/MC/MCAsmInfo.h"
 #include "llvm/MC/MCDwarf.h"
 #include "llvm/Target/TargetMachine.h"
+#include <bitset>
 
 using namespace llvm;
 
@@ -23,12 +24,14 @@ namespace {
 
 using State = WrappedFrame::State;
 
+constexpr unsigned NumDwarfRegs = 128;
+
 struct Rules {
   State Saves;
   unsigned CfaRegister = 0;
   int64_t CfaOffset = 0;
   /// A bit for each register, by DWARF's number, that an unwinder looks for in the frame.
-  uint64_t InFrame = 0;
+  std::bitset<NumDwarfRegs> InFrame{};
 };
 
 class Unwinder {
@@ -37,8 +40,8 @@ public:
       : MF(MF), Frame(Frame), TRI(*MF.getSubtarget().getRegisterInfo()),
         HasDirectives(MF.needsFrameMoves()), Needs(TRI.getNumRegs()) {
     auto Guard = [&](MCRegister Reg, State Bit) {
-      for (MCPhysReg Part : TRI.subregs_inclusive(Reg))
-        Needs[Part] = Bit;
+      for (MCRegAliasIterator Alias(Reg, &TRI, true); Alias.isValid(); ++Alias)
+        Needs[(*Alias).id()] |= Bit;
     };
     for (auto [Bit, Saved] : enumerate(Frame.Own))
       Guard(Saved.Reg, 1u << Bit);
@@ -95,13 +98,14 @@ private:
 
     State After = Frame.after(MI, Now.Saves);
     State Changed = (std::exchange(Now.Saves, After) ^ After) & ~WrappedFrame::IsUp;
-    if (!Changed)
-      return;
-    WrappedFrame::Save Saved = Frame.Own[countr_zero(Changed)];
-    unsigned Reg = TRI.getDwarfRegNum(Saved.Reg, true);
-    Offsets[Reg] = MF.getFrameInfo().getObjectOffset(Saved.Slot);
-    // The walk comes to this directive next.
-    emit(*MI.getParent(), std::next(MI.getIterator()), rule(Reg, After & Changed));
+    for (; Changed; Changed &= Changed - 1) {
+      WrappedFrame::Save Saved = Frame.Own[countr_zero(Changed)];
+      unsigned Reg = TRI.getDwarfRegNum(Saved.Reg, true);
+      Offsets[Reg] = MF.getFrameInfo().getObjectOffset(Saved.Slot);
+      // The walk comes to this directive next.
+      emit(*MI.getParent(), std::next(MI.getIterator()),
+           rule(Reg, After >> countr_zero(Changed) & 1));
+    }
   }
 
   void verify(const MachineInstr &MI, State Now) {
@@ -147,10 +151,10 @@ private:
       break;
     case MCCFIInstruction::OpOffset:
       Offsets[Directive.getRegister()] = Directive.getOffset();
-      Now.InFrame |= uint64_t(1) << Directive.getRegister();
+      Now.InFrame.set(Directive.getRegister());
       break;
     case MCCFIInstruction::OpRestore:
-      Now.InFrame &= ~(uint64_t(1) << Directive.getRegister());
+      Now.InFrame.reset(Directive.getRegister());
       break;
     default:
       // The others leave these rules alone, or are undone within their block.
@@ -169,8 +173,11 @@ private:
       emit(MBB, First, MCCFIInstruction::cfiDefCfa(nullptr, New.CfaRegister, New.CfaOffset));
     else if (Old.CfaOffset != New.CfaOffset)
       emit(MBB, First, MCCFIInstruction::cfiDefCfaOffset(nullptr, New.CfaOffset));
-    for (uint64_t Changed = Old.InFrame ^ New.InFrame; Changed; Changed &= Changed - 1)
-      emit(MBB, First, rule(countr_zero(Changed), New.InFrame >> countr_zero(Changed) & 1));
+    if (Old.InFrame == New.InFrame)
+      return;
+    for (unsigned Reg = 0; Reg < NumDwarfRegs; ++Reg)
+      if (Old.InFrame[Reg] != New.InFrame[Reg])
+        emit(MBB, First, rule(Reg, New.InFrame[Reg]));
   }
 
   void emit(MachineBasicBlock &MBB, MachineBasicBlock::iterator Before,
@@ -189,7 +196,7 @@ private:
   /// By physical register: what must be saved, or up, for it to be written.
   SmallVector<State, 512> Needs;
   /// By DWARF's number: where a register is whenever it is in the frame.
-  int64_t Offsets[64];
+  int64_t Offsets[NumDwarfRegs];
   SmallVector<MachineInstr *, 16> Markers;
 };
 

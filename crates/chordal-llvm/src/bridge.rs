@@ -75,6 +75,7 @@ enum Constraint {
     Fixed,
     Foldable,
     Tied,
+    Part,
 }
 
 #[repr(C)]
@@ -210,6 +211,7 @@ impl Operand {
             Constraint::Fixed => chordal::Constraint::Fixed(Reg(self.argument)),
             Constraint::Foldable => chordal::Constraint::Foldable(Class(self.argument)),
             Constraint::Tied => chordal::Constraint::Tied(self.argument),
+            Constraint::Part => chordal::Constraint::Part(self.argument),
         };
         chordal::Operand { value: self.value, role, constraint }
     }

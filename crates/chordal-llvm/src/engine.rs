@@ -36,6 +36,7 @@ impl From<chordal::Error> for Fault {
 #[derive(Default)]
 pub struct Engine {
     name: String,
+    rest: u8,
     check: bool,
     pub registers: Vec<Register>,
     pub classes: Vec<RegClass>,
@@ -50,8 +51,8 @@ pub struct Engine {
 }
 
 impl Engine {
-    pub fn new(name: String, check: bool) -> Self {
-        Self { name, check, ..Self::default() }
+    pub fn new(name: String, rest: u8, check: bool) -> Self {
+        Self { name, rest, check, ..Self::default() }
     }
 
     /// A fault is kept for [`allocate`](Self::allocate) to report.
@@ -59,7 +60,9 @@ impl Engine {
         let target = self.target.get_or_insert_with(|| {
             let registers = std::mem::take(&mut self.registers);
             let classes = std::mem::take(&mut self.classes);
-            Target::new(self.name.clone(), registers, classes, Costs::default())
+            let mut target = Target::new(self.name.clone(), registers, classes, Costs::default())?;
+            target.set_rest(self.rest);
+            Ok(target)
         });
         let added = target.as_mut().map_err(|error| error.clone()).and_then(|t| t.add_set(set));
         added.unwrap_or_else(|error| {

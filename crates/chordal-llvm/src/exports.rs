@@ -31,9 +31,19 @@ extern "C" fn plugin_info() -> PluginInfo {
     }
 }
 
+/// `include/chordal/Backend.h` declares this.
 #[unsafe(no_mangle)]
-extern "C" fn chordal_engine_new(target_name: Text, check: bool) -> Box<Engine> {
-    Box::new(Engine::new(target_name.to_str().into(), check))
+unsafe extern "C" fn chordal_register_backend(backend: *const c_void) {
+    unsafe extern "C" {
+        fn chordal_add_backend(backend: *const c_void);
+    }
+    // SAFETY: the caller gives a `Backend` that lives as long as the process.
+    unsafe { chordal_add_backend(backend) }
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn chordal_engine_new(target_name: Text, rest: u8, check: bool) -> Box<Engine> {
+    Box::new(Engine::new(target_name.to_str().into(), rest, check))
 }
 
 #[unsafe(no_mangle)]

@@ -39,7 +39,7 @@ class X86 : public Backend {
   unsigned argumentRegisters(bool Floats) const override { return Floats ? 8 : 6; }
   unsigned resultRegisters(bool Floats) const override { return Floats ? 2 : 3; }
 
-  StringRef unsupportedFeature(StringRef Class) const override {
+  StringRef unsupportedClass(StringRef Class) const override {
     if (Class.starts_with("TILE"))
       return "AMX tiles";
     if (Class == "SEGMENT_REG" || Class == "DEBUG_REG" || Class == "CONTROL_REG")
@@ -53,11 +53,13 @@ class X86 : public Backend {
   }
 
   /// LLVM keeps values narrower for the sake of encodings that the operands' own classes see to.
-  StringRef roomierClass(StringRef Class) const override {
+  const TargetRegisterClass *roomierClass(const TargetRegisterClass &RC,
+                                          const MachineFunction &MF) const override {
+    const TargetRegisterInfo &TRI = *MF.getSubtarget().getRegisterInfo();
     for (StringRef Name : {"GR8", "GR16", "GR32", "GR64"})
-      if (Class.starts_with(Name))
-        return Name;
-    return {};
+      if (StringRef(TRI.getRegClassName(&RC)).starts_with(Name))
+        return classNamed(MF, Name);
+    return TRI.getLargestLegalSuperClass(&RC, MF);
   }
 
   bool isStack(StringRef Class) const override { return Class.starts_with("RFP"); }
@@ -67,6 +69,7 @@ class X86 : public Backend {
     return !isStack(Class) && !Class.starts_with("FR16");
   }
 
+  bool hasOtherForms() const override { return true; }
   bool untiesWithAnyImmediate(StringRef Opcode) const override { return Opcode.starts_with("ADD"); }
   bool readsHighParts(StringRef Opcode) const override { return Opcode.ends_with("_NOREX"); }
   StringRef highPartPartners() const override { return "GR8_NOREX"; }
@@ -76,44 +79,19 @@ class X86 : public Backend {
   bool canWrap(const Triple &T) const override { return T.isOSBinFormatELF() && !T.isX32(); }
 
   Saves permittedSaves(const MachineFunction &MF) const override {
-    const Function &F = MF.getFunction();
-    const MachineFrameInfo &MFI = MF.getFrameInfo();
-    auto Has = [&](auto... Names) { return (F.hasFnAttribute(Names) || ...); };
-    auto Takes = [&](auto... Kinds) { return (F.getAttributes().hasAttrSomewhere(Kinds) || ...); };
     auto SetsUpFrame = [](const MachineInstr &MI) { return MI.getFlag(MachineInstr::FrameSetup); };
     bool IsRealigned = MF.getSubtarget().getRegisterInfo()->hasStackRealignment(MF);
-
-    bool HasPlainConvention =
-        is_contained({CallingConv::C, CallingConv::Fast, CallingConv::X86_64_SysV,
-                      CallingConv::PreserveNone},
-                     F.getCallingConv()) &&
-        !Has("no_caller_saved_registers", "no_callee_saved_registers", "zero-call-used-regs") &&
-        !Takes(Attribute::SwiftError, Attribute::SwiftAsync) && !MF.getTarget().Options.EnableIPRA;
-    // Something other than an unwinder reads or rewrites the callee-saved registers.
-    bool SharesSaves = MF.exposesReturnsTwice() || MF.callsEHReturn() || MF.callsUnwindInit() ||
-                       MFI.hasStackMap() || MFI.hasPatchPoint();
     // `endOfPushes` does not hold. If inline assembly takes the base pointer of a realigned frame,
     // LLVM has already begun another kind of prologue.
-    bool HasOddLayout = Has(Attribute::Naked) || MF.shouldSplitStack() ||
-                        MF.getTarget().Options.GuaranteedTailCallOpt ||
-                        (IsRealigned && any_of(MF.front(), SetsUpFrame)) ||
+    bool HasOddLayout = (IsRealigned && any_of(MF.front(), SetsUpFrame)) ||
                         MF.getSubtarget().checkFeatures("+push2pop2");
-    if (!HasPlainConvention || SharesSaves || HasOddLayout)
-      return Saves::OnEntry;
-
-    // The prologue branches, or needs the flags or a scratch register.
-    bool HasBusyPrologue = IsRealigned || MFI.hasVarSizedObjects() || MFI.hasOpaqueSPAdjustment() ||
-                           Has("probe-stack") || MFI.estimateStackSize(MF) >= 1 << 30;
-    // A run-time library expects the frame anywhere, or patches the entry and the returns.
-    bool IsInstrumented =
-        Has(Attribute::SanitizeAddress, Attribute::SanitizeHWAddress, Attribute::SanitizeMemory,
-            Attribute::SanitizeThread, Attribute::SanitizeType) ||
-        Has("patchable-function", "patchable-function-entry", "fentry-call", "function-instrument",
-            "xray-instruction-threshold");
-    // The smallest code loads a constant by pushing it, long after allocation.
-    return HasBusyPrologue || IsInstrumented || F.hasMinSize() ? Saves::Wrapped
-                                                               : Saves::WrappedWithFrame;
+    bool HasPlainConvention = is_contained(
+        {CallingConv::C, CallingConv::Fast, CallingConv::X86_64_SysV, CallingConv::PreserveNone},
+        MF.getFunction().getCallingConv());
+    return HasPlainConvention && !HasOddLayout ? Saves::WrappedWithFrame : Saves::OnEntry;
   }
+
+  bool savesBelowPushes() const override { return true; }
 
   int64_t endOfPushes(MachineFunction &MF) const override {
     const TargetFrameLowering &Lowering = *MF.getSubtarget().getFrameLowering();

@@ -8,6 +8,9 @@
 
 #include "llvm/ADT/StringRef.h"
 #include "llvm/CodeGen/MachineFunction.h"
+#include "llvm/CodeGen/TargetInstrInfo.h"
+#include "llvm/CodeGen/TargetRegisterInfo.h"
+#include "llvm/CodeGen/TargetSubtargetInfo.h"
 #include "llvm/TargetParser/Triple.h"
 #include <cstdint>
 
@@ -58,20 +61,43 @@ public:
   /// `Pass` is its command-line name, as -debug-pass=Arguments prints it.
   virtual PassRole roleOf(llvm::StringRef Pass) const { return PassRole::Unknown; }
 
+  /// Whether the passes that run `Before` are to find live intervals for a function.
+  virtual bool needsLiveIntervals(const llvm::MachineFunction &) const { return false; }
+
+  /// Whether the target's instruction scheduler runs before allocation, unless an option says.
+  virtual bool schedules() const { return false; }
+
+  /// The feature for which a function is to be refused, if any.
+  virtual llvm::StringRef unsupportedFeature(const llvm::MachineFunction &) const { return {}; }
+
+  /// These may change a function just before it is read, and just after it is rewritten.
+  virtual void prepare(llvm::MachineFunction &) const {}
+  virtual void finish(llvm::MachineFunction &) const {}
+
   // Registers and classes
+
+  /// In a loop, how many other values get registers before a free one is reused, if there are
+  /// enough. A scheduler that runs after allocation then has fewer false dependencies.
+  virtual uint8_t rest() const { return 0; }
 
   /// Whether no value is ever put in a register, although an allocatable class lists it.
   virtual bool neverHoldsValues(llvm::StringRef Register) const { return false; }
 
   /// The feature that a class belongs to, if a function with such values is to be refused.
-  virtual llvm::StringRef unsupportedFeature(llvm::StringRef Class) const { return {}; }
+  virtual llvm::StringRef unsupportedClass(llvm::StringRef Class) const { return {}; }
 
-  /// The class to use in place of one whose members differ in width, if any.
+  /// The class to use in place of one that no value can be moved or spilled in, if any.
   virtual llvm::StringRef standIn(llvm::StringRef Class) const { return {}; }
 
-  /// The class that values of this one may roam in between their uses, if that is not the one that
-  /// `getLargestLegalSuperClass` gives.
-  virtual llvm::StringRef roomierClass(llvm::StringRef Class) const { return {}; }
+  /// The class that values of this one may roam in between their uses. If null, that is the largest
+  /// allocatable class of the same size that includes it.
+  virtual const llvm::TargetRegisterClass *roomierClass(const llvm::TargetRegisterClass &,
+                                                        const llvm::MachineFunction &) const {
+    return nullptr;
+  }
+
+  /// Whether a class's size is a multiple of its spill size that is known only at run time.
+  virtual bool isScalable(llvm::StringRef Class) const { return false; }
 
   /// Whether a later pass maps a class onto a stack of at most eight registers.
   virtual bool isStack(llvm::StringRef Class) const { return false; }
@@ -80,6 +106,17 @@ public:
   virtual bool isBitwise(llvm::StringRef Class) const { return true; }
 
   // Instructions
+
+  /// Whether a block may be put on an edge that `canSplitCriticalEdge` accepts.
+  virtual bool canSplitEdge(const llvm::MachineBasicBlock &From,
+                            const llvm::MachineBasicBlock &To) const {
+    return true;
+  }
+
+  /// Whether commuting, three-address forms and folded slots are offered. If one instruction has
+  /// such a form, then all must have it that have the same opcode and, unless it is a folded slot,
+  /// the same last immediate.
+  virtual bool hasOtherForms() const { return false; }
 
   /// Whether an instruction with a three-address form has it for every immediate.
   virtual bool untiesWithAnyImmediate(llvm::StringRef Opcode) const { return false; }
@@ -112,8 +149,15 @@ public:
   /// Whether the unwind info can say where a register is saved, at any instruction.
   virtual bool canWrap(const llvm::Triple &) const { return false; }
 
-  /// Asked only if `canWrap`.
+  /// Asked only if `canWrap`. What no target can wrap is ruled out besides.
   virtual Saves permittedSaves(const llvm::MachineFunction &) const { return Saves::OnEntry; }
+
+  /// The most bytes that a prologue can make room for without a scratch register.
+  virtual uint64_t largestMovingFrame() const { return 1 << 30; }
+
+  /// Whether registers with saves of their own go below `endOfPushes`, which keeps them within an
+  /// unwinder's reach in a realigned frame. If not, they have ordinary slots.
+  virtual bool savesBelowPushes() const { return false; }
 
   /// The lowest address that the prologue will push to, as an offset from the caller's frame.
   virtual int64_t endOfPushes(llvm::MachineFunction &) const { return 0; }
@@ -121,6 +165,29 @@ public:
   /// The register, if any, that a prologue or an epilogue destroys unless it is live.
   virtual llvm::StringRef flags() const { return {}; }
 };
+
+// These search the target's tables, so keep their results. The name must exist.
+
+inline unsigned opcodeNamed(const llvm::MachineFunction &MF, llvm::StringRef Name) {
+  unsigned Opcode = 0;
+  while (MF.getSubtarget().getInstrInfo()->getName(Opcode) != Name)
+    ++Opcode;
+  return Opcode;
+}
+
+inline llvm::MCRegister registerNamed(const llvm::MachineFunction &MF, llvm::StringRef Name) {
+  unsigned Reg = 1;
+  while (MF.getSubtarget().getRegisterInfo()->getName(Reg) != Name)
+    ++Reg;
+  return Reg;
+}
+
+inline const llvm::TargetRegisterClass *classNamed(const llvm::MachineFunction &MF,
+                                                   llvm::StringRef Name) {
+  const llvm::TargetRegisterInfo &TRI = *MF.getSubtarget().getRegisterInfo();
+  return *llvm::find_if(TRI.regclasses(),
+                        [&](auto *RC) { return TRI.getRegClassName(RC) == Name; });
+}
 
 /// Makes a back end known for the rest of the process. Of two that handle a triple, the later wins.
 extern "C" void chordal_register_backend(const Backend *);

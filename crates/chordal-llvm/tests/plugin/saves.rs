@@ -25,7 +25,7 @@ fn stepped(assembly: &str, others: &[&str], directory: &TempDir) -> PathBuf {
 }
 
 /// How many registers are saved by a store of their own.
-fn own_saves(assembly: &str) -> usize {
+pub fn own_saves(assembly: &str) -> usize {
     let lines = assembly.lines().zip(assembly.lines().skip(1));
     lines.filter(|(code, next)| code.ends_with("Spill") && next.contains(".cfi_offset")).count()
 }

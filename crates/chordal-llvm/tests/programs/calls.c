@@ -1,6 +1,10 @@
 // Variable arguments, stack arguments, other conventions, tail calls and variable-length arrays.
 
 #include "support.h"
+
+#ifndef __x86_64__
+#define ms_abi
+#endif
 #include <stdarg.h>
 
 OPAQUE static double total(int count, ...) {

@@ -45,7 +45,13 @@ OPAQUE static uint64_t switched(const uint8_t *code, uint64_t a, uint64_t b) {
 }
 
 static jmp_buf landing;
+#ifdef __x86_64__
 static void *builtin_landing[5];
+#else
+static jmp_buf builtin_landing;
+#define __builtin_setjmp _setjmp
+#define __builtin_longjmp _longjmp
+#endif
 
 OPAQUE static void leave(uint64_t unused, int builtin) {
   hide(unused);

@@ -19,6 +19,10 @@ static inline uint64_t hide(uint64_t value) {
   return value;
 }
 
+#ifndef __x86_64__
+// The C library may destroy any register that a call may.
+OPAQUE static void scramble(void) { printf("%s", (const char *)(uintptr_t)hide((uintptr_t)"")); }
+#else
 // Destroys every register that a System V call may.
 OPAQUE static void scramble(void) {
   __asm__ volatile(".irp r, rax, rcx, rdx, rsi, rdi, r8, r9, r10, r11\n"
@@ -33,5 +37,6 @@ OPAQUE static void scramble(void) {
                      "xmm2", "xmm3", "xmm4", "xmm5", "xmm6", "xmm7", "xmm8", "xmm9", "xmm10",
                      "xmm11", "xmm12", "xmm13", "xmm14", "xmm15");
 }
+#endif
 
 static void show(uint64_t value) { printf("%llx\n", (unsigned long long)value); }

@@ -101,7 +101,13 @@ OPAQUE static uint64_t two_throwing_arms(uint64_t seed) {
   FRAME
   seed = work(seed);
   if (seed % 4 == 0) {
+#if defined __x86_64__
     __asm__ volatile("mov $-1, %%r12" : : : "r12");
+#elif defined __aarch64__
+    __asm__ volatile("mov x27, -1" : : : "x27");
+#else
+    __asm__ volatile("li s10, -1" : : : "s10");
+#endif
     counter = 1, counter = 2, counter = 3, counter = 4;
     give_up();
   }

@@ -1,0 +1,38 @@
+// What is particular to Hexagon.
+
+#include "chordal/Backend.h"
+
+using namespace llvm;
+
+namespace chordal {
+namespace {
+
+class Hexagon : public Backend {
+  StringRef name() const override { return "hexagon"; }
+  bool handles(const Triple &T) const override { return T.getArch() == Triple::hexagon; }
+
+  PassRole roleOf(StringRef Pass) const override {
+    return is_contained({"expand-condsets", "hexagon-move-phicopy", "tfr-cleanup"}, Pass)
+               ? PassRole::Dropped
+               : PassRole::Unknown;
+  }
+
+  bool schedules() const override { return true; }
+  uint8_t rest() const override { return 4; }
+
+  /// These are the vector pairs once more, with their halves exchanged.
+  bool neverHoldsValues(StringRef Register) const override { return Register.starts_with("WR"); }
+
+  /// The start of a hardware loop is named by the instruction that sets the loop up.
+  bool canSplitEdge(const MachineBasicBlock &From, const MachineBasicBlock &To) const override {
+    const TargetInstrInfo &TII = *From.getParent()->getSubtarget().getInstrInfo();
+    return none_of(From.terminators(), [&](const MachineInstr &MI) {
+      return TII.getName(MI.getOpcode()).starts_with("ENDLOOP") && MI.getOperand(0).getMBB() == &To;
+    });
+  }
+};
+
+RegisterBackend<Hexagon> Registration;
+
+} // namespace
+} // namespace chordal

@@ -1,0 +1,106 @@
+// What is particular to RISC-V 64.
+
+#include "chordal/Backend.h"
+#include "llvm/CodeGen/MachineInstrBuilder.h"
+#include "llvm/CodeGen/MachineRegisterInfo.h"
+#include "llvm/IR/Function.h"
+
+using namespace llvm;
+
+namespace chordal {
+namespace {
+
+class RISCV : public Backend {
+  StringRef name() const override { return "riscv64"; }
+  bool handles(const Triple &T) const override { return T.getArch() == Triple::riscv64; }
+
+  /// The first names the register of each vector length, which it cannot do once that is allocated.
+  PassRole roleOf(StringRef Pass) const override {
+    if (Pass == "riscv-insert-vsetvli")
+      return PassRole::Before;
+    return Pass == "riscv-dead-defs" ? PassRole::Dropped : PassRole::Unknown;
+  }
+
+  bool needsLiveIntervals(const MachineFunction &MF) const override {
+    return MF.getSubtarget().checkFeatures("+zve32x");
+  }
+
+  /// The zero register and the stack pointer, with their parts and pairs.
+  bool neverHoldsValues(StringRef Register) const override {
+    return is_contained({"X0", "X2", "DUMMY"}, Register.split('_').first);
+  }
+
+  bool isScalable(StringRef Class) const override {
+    return Class.starts_with("V") || Class.starts_with("ZZZ_V");
+  }
+
+  /// It is too general to be spilled.
+  StringRef standIn(StringRef Class) const override { return Class == "GPRAll" ? "GPR" : ""; }
+
+  /// A move of whole vector registers traps unless the vector type is valid, which it need not be
+  /// at the entry or after a call. No instruction relies on the type there, so any will do.
+  void finish(MachineFunction &MF) const override {
+    if (!needsLiveIntervals(MF))
+      return;
+    static const MCRegister Type = registerNamed(MF, "VTYPE"), Zero = registerNamed(MF, "X0");
+    static const unsigned SetType = opcodeNamed(MF, "PseudoVSETIVLI");
+    constexpr unsigned BytesAgnostic = 0xc0;
+    const TargetRegisterInfo &TRI = *MF.getSubtarget().getRegisterInfo();
+    auto IsVectorMove = [&](const MachineInstr &MI) {
+      return MI.isCopy() && TRI.getName(MI.getOperand(0).getReg())[0] == 'V';
+    };
+    auto IsValidAfter = [&](const MachineInstr &MI, bool WasValid) {
+      return !MI.isCall() && !MI.isInlineAsm() &&
+             (WasValid || IsVectorMove(MI) || MI.definesRegister(Type, nullptr));
+    };
+
+    BitVector MayBeInvalid(MF.getNumBlockIDs());
+    SmallVector<const MachineBasicBlock *, 32> Work(make_pointer_range(MF));
+    MayBeInvalid.set(MF.front().getNumber());
+    while (!Work.empty()) {
+      const MachineBasicBlock &MBB = *Work.pop_back_val();
+      bool IsValid = !MayBeInvalid[MBB.getNumber()];
+      for (const MachineInstr &MI : MBB)
+        IsValid = IsValidAfter(MI, IsValid);
+      for (const MachineBasicBlock *To : MBB.successors())
+        if ((!IsValid || To->isEHPad() || To->isInlineAsmBrIndirectTarget()) &&
+            !MayBeInvalid[To->getNumber()]) {
+          MayBeInvalid.set(To->getNumber());
+          Work.push_back(To);
+        }
+    }
+    for (MachineBasicBlock &MBB : MF) {
+      bool IsValid = !MayBeInvalid[MBB.getNumber()];
+      for (MachineInstr &MI : MBB) {
+        if (IsVectorMove(MI) && !IsValid)
+          BuildMI(MBB, MI, MI.getDebugLoc(), MF.getSubtarget().getInstrInfo()->get(SetType))
+              .addReg(Zero, RegState::Define | RegState::Dead)
+              .addImm(1)
+              .addImm(BytesAgnostic);
+        if (IsVectorMove(MI) && !MI.readsRegister(Type, nullptr))
+          MachineInstrBuilder(MF, MI).addReg(Type, RegState::Implicit);
+        IsValid = IsValidAfter(MI, IsValid);
+      }
+    }
+  }
+
+  bool canWrap(const Triple &T) const override { return T.isOSBinFormatELF(); }
+
+  Saves permittedSaves(const MachineFunction &MF) const override {
+    const Function &F = MF.getFunction();
+    // With these, one instruction or call saves a whole range of registers.
+    bool SavesRanges = !MF.getSubtarget().checkFeatures("-save-restore,-zcmp,-xqccmp");
+    return !is_contained({CallingConv::C, CallingConv::Fast}, F.getCallingConv()) || SavesRanges ||
+                   F.hasFnAttribute("interrupt") || F.hasFnAttribute("hw-shadow-stack")
+               ? Saves::OnEntry
+               : Saves::WrappedWithFrame;
+  }
+
+  /// Beyond two immediates it takes a scratch register to move the stack pointer.
+  uint64_t largestMovingFrame() const override { return 3584; }
+};
+
+RegisterBackend<RISCV> Registration;
+
+} // namespace
+} // namespace chordal

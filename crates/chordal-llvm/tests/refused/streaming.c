@@ -1,0 +1,3 @@
+void streams(void) __arm_streaming;
+
+void calls(void) { streams(); }
