@@ -17,6 +17,7 @@ mod fixpoint;
 mod flow;
 pub mod generate;
 mod graph;
+mod groups;
 mod homes;
 mod input;
 mod liveness;
@@ -36,6 +37,7 @@ mod violation;
 use chordal::{Allocation, Destruction, Function, Target};
 
 use graph::Graph;
+pub use groups::check_groups;
 use subject::Subject;
 use values::Values;
 use violation::Verdict;
@@ -81,6 +83,7 @@ fn prove(target: &Target, function: &Function, allocation: &Allocation) -> Verdi
 
     let subject = Subject::new(target, function, allocation, graph, values, issued);
     operands::check(&subject)?;
+    groups::check(target, function, allocation)?;
     edits::check(&subject)?;
     packets::check(&subject)?;
     saves::check(&subject)?;

@@ -23,6 +23,10 @@ pub enum Fault {
     Constraint,
     #[error("the definition is not in the place of the use that it is tied to")]
     Tie,
+    #[error("the operand is not in the register of its group")]
+    Group,
+    #[error("a member of a group is not emitted just once, as it was written")]
+    Member,
     #[error("the operand is not in the part of the tuple's register that it asks for")]
     Part,
     #[error("more operands are folded than the instruction's form allows")]

@@ -95,7 +95,7 @@ fn in_a_function() {
         ("«+ rax:gpr64 = move rcx»", "belong in a result"),
         (
             ".«wotch» %x",
-            "expected watch, answers, slot, frame_saves, waived, clobbers, live or location",
+            "expected watch, group, references, home, line, answers, slot, frame_saves, waived, clobbers, live, location or roots",
         ),
     ] {
         assert_input_error(&format!("version 1\ntarget x86-64\nfunction f\n{lines}\nend"), message);

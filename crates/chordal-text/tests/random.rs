@@ -16,6 +16,7 @@ fn assert_same(original: &Function, read: &Function, renumber: impl Fn(Value) ->
     expected.safepoints = original.safepoints.clone();
     expected.homes = original.homes.clone();
     expected.homes.iter_mut().for_each(|home| home.values = all(&home.values));
+    expected.groups = original.groups.clone();
     expected.watched = all(&original.watched);
     read.values().for_each(|value| _ = expected.add_value(read.class(value)));
     for block in original.blocks() {

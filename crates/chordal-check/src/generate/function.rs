@@ -13,6 +13,7 @@ use chordal::{
     Successor, Value,
 };
 
+use super::groups::{self, Witness};
 use super::instruction::{Draft, Placed};
 use super::machine::Machine;
 use super::outline::{Arc, Outline};
@@ -25,6 +26,8 @@ struct Body {
     is_landing_pad: bool,
     first_pin: Set,
     insts: Vec<(Instruction, Vec<Operand>)>,
+    /// The witness of each operand of each instruction.
+    witnesses: Vec<Vec<Option<Reg>>>,
     args: Vec<Vec<Value>>,
     /// The values that it adds to the scope of the blocks that it dominates.
     exports: Vec<Value>,
@@ -135,6 +138,7 @@ impl<'a> Builder<'a> {
     /// Appends the instruction, and returns its copyable definitions.
     fn commit(&mut self, draft: &Draft) -> Vec<Placed> {
         self.bodies[self.block].insts.push((draft.instruction, draft.finished()));
+        self.bodies[self.block].witnesses.push(draft.operands.iter().map(|it| it.reg).collect());
         self.pinned = draft.pinned_next.first().copied().unwrap_or_default();
         let is_lost =
             |class| self.machine.covers(draft.instruction.clobbers, self.machine.usable(class)[0]);
@@ -389,12 +393,17 @@ impl<'a> Builder<'a> {
             };
             dice.chance(percent).then(|| dice.pick(choices))
         };
+        let mut witnesses = Vec::new();
         for &block in &order {
             let body = &bodies[block];
             function.add_block(number(timed, block));
             body.params.iter().for_each(|&param| function.add_param(param));
-            for (instruction, operands) in &body.insts {
-                function.add_inst(*instruction, operands.iter().copied());
+            for ((instruction, operands), regs) in body.insts.iter().zip(&body.witnesses) {
+                let inst = function.add_inst(*instruction, operands.iter().copied());
+                let witness = |(position, reg): (_, &Option<_>)| {
+                    Some(Witness { inst, position, reg: (*reg)? })
+                };
+                witnesses.extend(regs.iter().enumerate().filter_map(witness));
             }
             for (Arc { to, kind, .. }, args) in outline.exits(block).into_iter().zip(&body.args) {
                 let block = Block::new(order.iter().take_while(|&&other| other != to).count());
@@ -405,6 +414,7 @@ impl<'a> Builder<'a> {
         (function.reserved, function.callee_saved) = (machine.reserved, machine.callee_saved);
         function.saves = machine.saves;
         function.watched = dice.some(&function.values().collect::<Vec<_>>(), odds.watch);
+        groups::lay(&mut function, witnesses, dice);
         function
     }
 }

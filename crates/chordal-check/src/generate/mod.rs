@@ -10,6 +10,7 @@
 
 mod bundles;
 mod function;
+mod groups;
 mod instruction;
 mod jit;
 mod machine;

@@ -4,11 +4,13 @@ use chordal::{Slot, SlotShape};
 
 use super::bundles;
 use super::cursor::{Cursor, Name};
+use super::groups;
 use super::line::{Item, Mention, Note, mention, place, slot};
 use crate::source::Result;
 
 /// A line of an input that says something of its values or its source. A result may repeat it.
 pub enum Declaration<'a> {
+    Group(groups::Line<'a>),
     Watch(Vec<Mention<'a>>),
     References(Vec<Mention<'a>>),
     Home(Slot, SlotShape, Vec<Mention<'a>>),
@@ -19,6 +21,8 @@ pub enum Declaration<'a> {
 pub fn read<'i, 'a>(cursor: &mut Cursor<'a>) -> Result<Item<'i, 'a>> {
     if cursor.eat_keyword("watch") {
         Ok(Item::Declaration(Declaration::Watch(several(cursor, mention)?)))
+    } else if cursor.eat_keyword("group") {
+        Ok(Item::Declaration(Declaration::Group(groups::line(cursor)?)))
     } else if cursor.eat_keyword("references") {
         Ok(Item::Declaration(Declaration::References(several(cursor, mention)?)))
     } else if cursor.eat_keyword("home") {
@@ -56,7 +60,7 @@ pub fn read<'i, 'a>(cursor: &mut Cursor<'a>) -> Result<Item<'i, 'a>> {
         shaped_slot(cursor).map(|(slot, shape)| Item::Note(Note::Slot(slot, shape)))
     } else {
         Err(cursor
-            .expected("watch, references, home, line, answers, slot, frame_saves, waived, clobbers, live, location or roots"))
+            .expected("watch, group, references, home, line, answers, slot, frame_saves, waived, clobbers, live, location or roots"))
     }
 }
 

@@ -13,6 +13,7 @@ use foldhash::HashMap;
 
 use super::cursor::{Cursor, Name};
 use super::directive::Declaration;
+use super::groups::Groups;
 use super::line::{self, Item, Mention, Reference};
 use super::target::Scope;
 use crate::source::{Error, Result, Span};
@@ -40,6 +41,7 @@ struct Reader<'s, 'a> {
     blocks: HashMap<Cow<'a, str>, Block>,
     steps: Vec<Step<'a>>,
     operands: Vec<Operand>,
+    groups: Groups<'a>,
     /// The position of the first instruction after the last `{`.
     opened: usize,
     /// The file and the number of the last `.line`.
@@ -67,7 +69,7 @@ pub fn read<'a>(
     if let Some((regs, price)) = &header.waiver {
         parsed.function.links.waiver = Some(Waiver { regs: scope.set(regs)?, price: *price });
     }
-    let (values, classes, blocks, steps, operands, source) = Default::default();
+    let (values, classes, blocks, steps, operands, groups, source) = Default::default();
     let mut reader = Reader {
         target,
         opened: 0,
@@ -78,6 +80,7 @@ pub fn read<'a>(
         blocks,
         steps,
         operands,
+        groups,
         source,
     };
     line::body(cursor, &header, |item, span| reader.take(item, span))?;
@@ -127,6 +130,7 @@ impl<'a> Reader<'_, 'a> {
 
     fn declare(&mut self, declaration: Declaration<'a>, span: &Span) -> Result<()> {
         match declaration {
+            Declaration::Group(line) => self.groups.declare(&line, self.scope)?,
             Declaration::Watch(mentions) => {
                 let values = self.values(&mentions)?;
                 self.parsed.function.watched.extend(values);
@@ -207,7 +211,9 @@ impl<'a> Reader<'_, 'a> {
             self.parsed.function.bundles.slots.push(slots);
         }
         self.parsed.source.insts.push((span, self.operands.len()));
-        for operand in &inst.operands {
+        let id = Inst::new(self.parsed.source.insts.len() - 1);
+        for (position, operand) in inst.operands.iter().enumerate() {
+            operand.variables.iter().for_each(|variable| self.groups.bind(variable, id, position));
             if operand.place.is_some() {
                 return Err(only_in_results(&operand.span));
             }
@@ -251,6 +257,7 @@ impl<'a> Reader<'_, 'a> {
 
     fn finish(mut self) -> Result<ParsedFunction<'a>> {
         let function = &mut self.parsed.function;
+        function.groups = self.groups.all;
         for class in self.classes {
             function.add_value(class.unwrap_or_default());
         }

@@ -5,6 +5,7 @@ use chordal::{Action, Form, IssueSlots, Kind, Linkage, Role, Saves, Slot, SlotSh
 use super::bundles::{self, Braces};
 use super::cursor::{Cursor, Name};
 use super::directive::{self, Declaration};
+use super::groups::{self, Variable};
 use crate::source::{Error, Result, Span};
 use crate::syntax::{FORMS, FRAME_ACTIONS, KINDS, LINKAGES, SAVES};
 
@@ -81,6 +82,7 @@ pub struct Operand<'a> {
     pub mention: Mention<'a>,
     pub role: Role,
     pub constraint: Constraint<'a>,
+    pub variables: Vec<Variable<'a>>,
     pub place: Option<Place<'a>>,
     pub span: Span,
 }
@@ -346,10 +348,14 @@ fn read_operands<'a>(
     loop {
         let start = cursor.position();
         let mention = mention(cursor)?;
-        let (mut role, mut constraint) = (None, None);
+        let (mut role, mut constraint, mut variables) = (None, None, Vec::new());
         cursor.list(PARENTHESES, |cursor| {
             let key = cursor.name("a constraint or role")?;
             let repeated = match &*key.text {
+                "group" => {
+                    variables.push(groups::variable(cursor)?);
+                    false
+                }
                 "late" => role.replace(Role::LateUse).is_some(),
                 "def" => role.replace(Role::Def).is_some(),
                 "early" => role.replace(Role::EarlyDef).is_some(),
@@ -366,7 +372,7 @@ fn read_operands<'a>(
             return Err(Error::new(&span, "only definitions stand before the `=`"));
         }
         let constraint = constraint.unwrap_or(Constraint::Class(None));
-        operands.push(Operand { mention, role, constraint, place, span });
+        operands.push(Operand { mention, role, constraint, variables, place, span });
         if !cursor.eat(",") {
             return Ok(());
         }
@@ -383,9 +389,8 @@ fn read_constraint<'a>(cursor: &mut Cursor<'a>, key: &Name<'a>) -> Result<Constr
         "part" => Constraint::Part(cursor.number("an offset in bytes")?),
         "tied" => Constraint::Tied(reference(cursor)?),
         _ => {
-            return Err(
-                key.unknown("fixed, class, fold, tied, part, any, stack, early, late or def")
-            );
+            return Err(key
+                .unknown("fixed, class, fold, tied, part, any, stack, group, early, late or def"));
         }
     })
 }

@@ -8,6 +8,7 @@ mod bundles;
 pub(crate) mod cursor;
 mod directive;
 mod function;
+mod groups;
 mod line;
 mod result;
 mod target;

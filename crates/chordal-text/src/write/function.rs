@@ -6,6 +6,7 @@ use chordal::{
 };
 
 use super::code::Code;
+use super::groups::{self, Bindings};
 use super::text::{List, put, token};
 use crate::syntax::{KINDS, LINKAGES, SAVES, defining_insts, implied_kind, spelling};
 
@@ -16,6 +17,7 @@ struct Input<'a> {
     code: &'a Code<'a>,
     /// A value's class is written where it is defined, or else at each use.
     defined: Vec<bool>,
+    bindings: Bindings,
 }
 
 pub fn write(out: &mut String, code: &Code<'_>) {
@@ -26,7 +28,7 @@ pub fn write(out: &mut String, code: &Code<'_>) {
             *defined = true;
         }
     }
-    let input = Input { code, defined };
+    let input = Input { code, bindings: Bindings::new(code), defined };
 
     code.header(out);
     let mut attributes = List::attributes(out);
@@ -45,6 +47,7 @@ pub fn write(out: &mut String, code: &Code<'_>) {
     }
     attributes.close();
     input.declarations(out);
+    groups::declare(out, code);
     if let Some(answers) = &function.bundles.answers {
         super::bundles::answers(out, answers);
     }
@@ -135,7 +138,7 @@ impl<'a> Input<'a> {
     fn inst(&self, out: &mut String, inst: Inst) {
         let operands = self.code.function.operands(inst);
         self.code.inst(out, inst, |out, position, before_equals| {
-            self.operand(out, operands, position, before_equals);
+            self.operand(out, inst, position, before_equals);
         });
         let Instruction { kind, clobbers, pinned, remat, commutes, untied, needs_frame } =
             *self.code.function.instruction(inst);
@@ -173,7 +176,8 @@ impl<'a> Input<'a> {
         attributes.close();
     }
 
-    fn operand(&self, out: &mut String, all: &[Operand], position: usize, before_equals: bool) {
+    fn operand(&self, out: &mut String, inst: Inst, position: usize, before_equals: bool) {
+        let all = self.code.function.operands(inst);
         let Operand { value, role, constraint } = all[position];
         let (writer, own) = (self.code.writer, self.class(value));
         self.mention(out, value, role.is_def());
@@ -196,6 +200,7 @@ impl<'a> Input<'a> {
             Constraint::Stack => list.item().push_str("stack"),
             Constraint::Tied(position) => self.reference(list.item(), "tied ", all, position),
         }
+        self.bindings.mention(&mut list, self.code, (inst, position));
         list.close();
     }
 

@@ -5,6 +5,7 @@ mod bundles;
 mod code;
 mod destruction;
 mod function;
+mod groups;
 mod result;
 mod target;
 pub(crate) mod text;

@@ -63,12 +63,14 @@ impl Allocator {
         outcome.map_err(|fault| Error::new(function, fault))
     }
 
-    /// Allocates a function that has bundles, by its own answers or slots if there is no `bundler`.
+    /// Allocates a function that has bundles, by its own answers or slots if there is no `bundler`. The
+    /// members that are `alone`, which are in order, have to leave their bundles first.
     pub(crate) fn run_bundled(
         &mut self,
         target: &Target,
         function: &Function,
         bundler: Option<&mut dyn Bundler>,
+        alone: &[Inst],
     ) -> Result<(), Fault> {
         let (mut table, mut replay);
         let bundler: &mut dyn Bundler = match (bundler, &function.bundles.answers) {
@@ -86,6 +88,11 @@ impl Allocator {
         function.bundles.validate(function)?;
         let mut whole = Bundles { list: function.bundles.list.clone(), ..Bundles::default() };
         whole.list.retain(|bundle| bundle.first < bundle.last);
+        let is_doomed = |it: Bundle| it.members().any(|inst| alone.binary_search(&inst).is_ok());
+        dissolve(&mut whole, bundler, is_doomed);
+        if let Some(stuck) = whole.list.iter().find(|&&bundle| is_doomed(bundle)) {
+            return Err((Site::Inst(stuck.first), Problem::Indivisible(CROWDED)));
+        }
         let (mut fuser, mut is_probed) = (Fuser::new(target, function), false);
         while let Err(fault) = self.attempt(&mut fuser, function, &whole, bundler) {
             let is_crowded = matches!(

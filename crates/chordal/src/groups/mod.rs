@@ -30,6 +30,7 @@ use crate::Allocator;
 use crate::bundles::{Bundle, Bundler};
 use crate::error::{Error, Fault, Problem, Site};
 use crate::function::Function;
+use crate::ids::Inst;
 use crate::target::Target;
 use estimate::Estimate;
 use puzzle::Puzzle;
@@ -37,6 +38,15 @@ use subject::Subject;
 use trials::Trials;
 use variables::{Registers, Variables};
 use written::Written;
+
+struct Chosen {
+    /// The register of each variable that some operand names.
+    registers: Registers,
+    /// The members for which that is right only if they leave their bundles.
+    alone: Vec<Inst>,
+    /// What is wrong if they cannot.
+    conflict: Option<Error>,
+}
 
 impl Allocator {
     /// Gives a register to each variable of [module scope](Scope::Module) that has none, in all the
@@ -58,7 +68,7 @@ impl Allocator {
                 written.push(Written::new(target, function, index, *weight, &mut variables)?);
             }
         }
-        let (chosen, _) = self.choose(target, &written, variables.len())?;
+        let chosen = self.choose(target, &written, variables.len())?.registers;
         variables.settle(functions.iter_mut().map(|(function, _)| &mut **function), &chosen);
         Ok(())
     }
@@ -78,26 +88,28 @@ impl Allocator {
         }
         let mut variables = Variables::of_module([function])?;
         let written = Written::new(target, function, 0, 1.0, &mut variables)?;
-        let (chosen, in_bundles) =
-            self.choose(target, slice::from_ref(&written), variables.len())?;
-        let outcome = self.run_with(target, &written.into_fixed(target, &chosen), bundler);
-        outcome.map(drop).map_err(|fault| in_bundles.unwrap_or_else(|| Error::new(function, fault)))
+        let chosen = self.choose(target, slice::from_ref(&written), variables.len())?;
+        let fixed = written.into_fixed(target, &chosen.registers);
+        let outcome = match fixed.bundles.is_empty() {
+            true => self.run(target, &fixed),
+            false => self.run_bundled(target, &fixed, bundler, &chosen.alone),
+        };
+        outcome.map_err(|fault| chosen.conflict.unwrap_or_else(|| Error::new(function, fault)))
     }
 
-    /// The register of each variable that some operand names. Bundles that stand in the way are taken to
-    /// be dissolved, and then this also returns the conflict that remains if they cannot be.
+    /// Bundles that stand in the way are taken to be dissolved.
     fn choose(
         &mut self,
         target: &Target,
         written: &[Written],
         variables: usize,
-    ) -> Result<(Registers, Option<Error>), Error> {
+    ) -> Result<Chosen, Error> {
         let (mut apart, mut in_bundles) = (BTreeSet::new(), None);
         loop {
             let is_whole =
                 |function: usize, bundle: Bundle| !apart.contains(&(function, bundle.last));
             let error = match self.choose_with(target, written, variables, &is_whole) {
-                Ok(chosen) => return Ok((chosen, in_bundles)),
+                Ok(chosen) => return Ok(Chosen { conflict: in_bundles, ..chosen }),
                 Err(error) => error,
             };
             let before = apart.len();
@@ -128,7 +140,7 @@ impl Allocator {
         written: &[Written],
         variables: usize,
         is_whole: &dyn Fn(usize, Bundle) -> bool,
-    ) -> Result<Registers, Error> {
+    ) -> Result<Chosen, Error> {
         let subjects = written.iter().map(|it| {
             let subject = Subject::new(self, target, it, |bundle| is_whole(it.index, bundle));
             subject.map_err(|fault| Error::new(&it.function, fault))
@@ -140,7 +152,8 @@ impl Allocator {
         let mut trials = Trials::new(self, subjects, &estimate);
         let first = trials.first(&mut puzzle)?;
         let best = trials.improve(&mut puzzle, first);
-        Ok(puzzle.registers(&best))
+        let alone = subjects.iter().flat_map(Subject::alone).collect();
+        Ok(Chosen { registers: puzzle.registers(&best), alone, conflict: None })
     }
 
     /// Allocates a function as if it had no groups.

@@ -84,13 +84,17 @@ impl<'a> Subject<'a> {
                 let inst = facts.code.steps[step].inst;
                 let Some(operands) = bound.get(&inst) else { continue };
                 let (claims, of_operand) = probe.claims(facts, &webs, block, step);
-                let (claims, frequency) = (claims.to_vec(), runs * written.weight);
+                let (mut claims, frequency) = (claims.to_vec(), runs * written.weight);
+                if preview.whole.around(inst).first < inst {
+                    claims.iter_mut().for_each(|claim| spare_pins(facts, inst, claim));
+                }
                 let mut member =
                     Member { inst, block, step, frequency, claims, bindings: Vec::new() };
                 for &(position, origin) in operands {
                     let claim = of_operand[position] as usize;
                     member.bind(facts, &allocator.draft.allocation, origin, position, claim);
                 }
+                member.narrow_to_given(facts);
                 members.push(member);
             }
         }
@@ -99,6 +103,12 @@ impl<'a> Subject<'a> {
 
     pub fn facts(&self, options: Options) -> Facts<'_> {
         self.analyser.facts(&self.preview.target, &self.preview.function, options)
+    }
+
+    /// The members that are taken to be in no bundle, in order.
+    pub fn alone(&self) -> impl Iterator<Item = Inst> {
+        let members = self.written.bound.iter().map(|bound| bound.inst);
+        members.filter(|&inst| self.preview.whole.around(inst).members().len() == 1)
     }
 
     /// Fixes the bound operands of `copy`, a clone of the preview's function.
@@ -111,7 +121,25 @@ impl<'a> Subject<'a> {
     }
 }
 
+/// A bundle may yet be dissolved, and what it pins then outlasts its members' results.
+fn spare_pins(facts: &Facts, inst: Inst, claim: &mut Claim) {
+    if !claim.is_fixed {
+        claim.allowed &= !facts.cells.covered(facts.function.instruction(inst).pinned, claim.class);
+    }
+}
+
 impl Member {
+    fn narrow_to_given(&mut self, facts: &Facts) {
+        for binding in &self.bindings {
+            let Some(reg) = binding.origin.given else { continue };
+            let (own, cells) = (&mut self.claims[binding.claim], facts.cells.regs[reg]);
+            let is_near =
+                facts.cells.widest[reg].is_some_and(|it| facts.class(it).bank == own.bank);
+            own.allowed = if is_near && own.admits(facts, cells) { cells } else { 0 };
+            own.is_fixed = true;
+        }
+    }
+
     fn bind(
         &mut self,
         facts: &Facts,
@@ -129,13 +157,6 @@ impl Member {
                 self.claims.push(self.claims[claim]);
                 claim = self.claims.len() - 1;
             }
-        }
-        if let Some(reg) = origin.given {
-            let (own, cells) = (&mut self.claims[claim], facts.cells.regs[reg]);
-            let is_near =
-                facts.cells.widest[reg].is_some_and(|it| facts.class(it).bank == own.bank);
-            own.allowed = if is_near && own.admits(facts, cells) { cells } else { 0 };
-            own.is_fixed = true;
         }
         let place = free.places[facts.function.operand_range(self.inst).start + position];
         let here = Point::Before(self.inst);

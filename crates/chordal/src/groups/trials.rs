@@ -61,8 +61,9 @@ impl<'a> Trials<'a> {
         let price = |choice: &Choice, unknown, cells| estimate.price(choice, unknown, cells);
         let mut choice = puzzle.solve(price).map_err(|problem| puzzle.explain(problem))?;
         for unknown in by_heat(puzzle).repeat(2) {
-            let best = self.rivals(puzzle, &mut choice, unknown).into_iter().next();
-            best.filter(|rival| rival.0 < 0.0).map(|rival| apply(&mut choice, &rival.1));
+            if let Some((..0.0, change)) = self.rivals(puzzle, &mut choice, unknown).first() {
+                apply(&mut choice, change);
+            }
         }
         loop {
             let mut costs =
