@@ -54,7 +54,7 @@ fn main() -> Result<(), Box<dyn Error>> {
 fn compile(source: &str, reserved: &[u16]) -> Result<Vec<u8>, Box<dyn Error>> {
     let machine = Machine::new(reserved)?;
     let program = Program::parse(&machine, source)?;
-    // A real JIT keeps these two for its next function, and then they allocate next to no memory.
+    // A real JIT keeps these two for its next function, for their buffers.
     let (mut builder, mut allocator) = (SsaBuilder::default(), Allocator::default());
     let allocation = allocator.allocate(&machine.target, builder.build(&program.function)?)?;
     Ok(Emitter::emit(&program, allocation))

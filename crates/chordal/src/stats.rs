@@ -206,6 +206,10 @@ impl<V: FnMut(Item)> Census<'_, V> {
             let source = Source::Operand(inst, position);
             match (place, operand.role.is_def()) {
                 (Place::Reg(reg), true) => self.written[reg.index()] = true,
+                // It is there already.
+                (Place::Slot(home), true)
+                    if operand.constraint == Constraint::Stack
+                        && home.index() < function.homes.len() => {}
                 (Place::Slot(_), true) => self.add(Overhead::Spill, source, costs.store),
                 (Place::Slot(_), _) if operand.constraint != Constraint::Any => {
                     self.add(Overhead::Reload, source, costs.folded);

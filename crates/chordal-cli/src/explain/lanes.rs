@@ -29,7 +29,7 @@ pub struct Lanes<'a> {
     overlaps: BTreeMap<Reg, Vec<usize>>,
     /// The width of a slot's lane.
     slot: usize,
-    /// The banks in which something is live.
+    /// The banks in which something is live, the busiest first.
     banks: Vec<&'a Bank>,
 }
 
@@ -45,8 +45,10 @@ impl<'a> Lanes<'a> {
         let overlap = |a: Reg, b: Reg| {
             target.register(a).units.iter().any(|unit| target.register(b).units.contains(unit))
         };
+        let mut banks: Vec<_> = explanation.banks.iter().filter(|bank| peak(bank) > 0).collect();
+        banks.sort_by_key(|bank| std::cmp::Reverse(peak(bank)));
         let mut regs: Vec<Reg> = Vec::new();
-        let members = explanation.banks.iter().flat_map(|bank| &target.class(bank.class).regs);
+        let members = banks.iter().flat_map(|bank| &target.class(bank.class).regs);
         for &reg in members.chain(&used) {
             if used.iter().any(|&it| overlap(reg, it)) && !regs.iter().any(|&it| overlap(reg, it)) {
                 regs.push(reg);
@@ -55,7 +57,6 @@ impl<'a> Lanes<'a> {
         let lanes = |reg| (0..regs.len()).filter(|&lane| overlap(reg, regs[lane])).collect();
         let overlaps = used.iter().map(|&reg| (reg, lanes(reg))).collect();
         let slot = (ALL_SLOTS / subject.allocation.slots.len().max(1)).clamp(2, REGISTER);
-        let banks = explanation.banks.iter().filter(|bank| peak(bank) > 0).collect();
         Self { subject, regs, overlaps, slot, banks }
     }
 

@@ -32,9 +32,9 @@ pub struct Options {
     /// Show only the functions of this name; may be given several times
     #[arg(long = "function", value_name = "NAME")]
     functions: Vec<String>,
-    /// Show only the N costliest functions
-    #[arg(long, value_name = "N")]
-    top: Option<NonZero<usize>>,
+    /// Show the N costliest functions, and only list the others
+    #[arg(long, value_name = "N", default_value = "200")]
+    top: NonZero<usize>,
     /// Quote source lines from the files under this folder, and from no others
     #[arg(long, value_name = "DIR", default_value = ".")]
     sources: PathBuf,
@@ -78,6 +78,6 @@ pub fn run(options: &Options) -> Result<()> {
         ensure!(is_found, "there is no function `{}` in the input", name.escape_debug());
     }
     sections.sort_by(|a, b| b.cost.total_cmp(&a.cost));
-    let shown = options.top.map_or(sections.len(), |top| top.get().min(sections.len()));
+    let shown = options.top.get().min(sections.len());
     files::write(&options.output, &page::whole(&sections, shown).into_string())
 }

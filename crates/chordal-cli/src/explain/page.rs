@@ -17,7 +17,7 @@ pub struct Section {
     body: Markup,
 }
 
-/// The page of the first `shown` sections, which are ranked.
+/// The page of the first `shown` sections, which are ranked. It lists the others by name.
 pub fn whole(sections: &[Section], shown: usize) -> Markup {
     let most = sections.first().map_or(0.0, |section| section.cost).max(f64::MIN_POSITIVE);
     html! {
@@ -32,10 +32,7 @@ pub fn whole(sections: &[Section], shown: usize) -> Markup {
             }
             body {
                 h1 { "chordal explain" }
-                p {
-                    @if shown < sections.len() { (shown) " of " }
-                    (stats::summary(sections.len(), false)) ", by the cost of one call"
-                }
+                p { (stats::summary(sections.len(), false)) ", by cost a call" }
                 @for (rank, section) in sections[..shown].iter().enumerate() {
                     details name="function" open[rank == 0] {
                         summary style={ "--share:" (format!("{:.0}%", 100.0 * section.cost / most)) } {
@@ -44,6 +41,10 @@ pub fn whole(sections: &[Section], shown: usize) -> Markup {
                         }
                         (section.body)
                     }
+                }
+                @if shown < sections.len() { p { "To see one of these, use --function or --top:" } }
+                @for section in &sections[shown..] {
+                    .listed { span { (one_line(&section.name)) } (amount(section.cost)) }
                 }
             }
         }

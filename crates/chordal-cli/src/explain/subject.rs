@@ -44,6 +44,12 @@ impl Subject<'_> {
         one_line(&self.names.mnemonics[inst.index()])
     }
 
+    pub fn callee(&self, inst: Inst) -> Option<String> {
+        let callees = &self.function.links.callees;
+        let position = callees.binary_search_by_key(&inst, |callee| callee.inst).ok()?;
+        Some(one_line(&callees[position].name))
+    }
+
     pub fn value_name(&self, value: Value) -> String {
         let value = self.explanation.names[value.index()].unwrap_or(value);
         format!("%{}", one_line(&self.names.values[value.index()]))

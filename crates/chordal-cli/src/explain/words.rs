@@ -78,7 +78,8 @@ fn instruction(subject: &Subject, inst: Inst) -> String {
         });
         words.collect::<Vec<_>>().join(", ")
     };
-    let (defs, mnemonic, uses) = (list(true), subject.mnemonic(inst), list(false));
+    let (defs, mut mnemonic, uses) = (list(true), subject.mnemonic(inst), list(false));
+    mnemonic.extend(subject.callee(inst).map(|name| format!(" {name}")));
     let form = match subject.allocation.forms[inst.index()] {
         Form::Commuted => " (commuted)",
         Form::Untied => " (untied)",
@@ -127,7 +128,8 @@ impl<'a> Teller<'a> {
 
     fn reason(&mut self, charge: &Charge) -> Markup {
         let subject = self.subject;
-        let value = charge.value.map_or("The value".into(), |value| subject.value_name(value));
+        let value =
+            charge.value.map_or("An undefined value".into(), |value| subject.value_name(value));
         let reg = |reg| subject.place_name(Place::Reg(reg));
         html! {
             @match charge.reason {
@@ -138,23 +140,29 @@ impl<'a> Teller<'a> {
                     (value) " has no register at " (self.inst(inst)) ", where "
                     (live.max(limit + 1)) " are wanted and there are " (limit) "."
                 }
-                Reason::Memory(inst) => { (self.inst(inst)) " has " (value) " in memory." }
-                Reason::Fixed(inst, fixed) => { (self.inst(inst)) " needs " (value) " in " (reg(fixed)) "." }
+                Reason::Memory(inst) => { (value) " is in memory for " (self.inst(inst)) "." }
+                Reason::Fixed(inst, fixed) => {
+                    (value) " must be in " (reg(fixed)) " for " (self.inst(inst)) "."
+                }
                 Reason::Class(inst, class) => {
-                    (self.inst(inst)) " needs " (value) " in a register of class "
-                    (one_line(&subject.target.class(class).name)) "."
+                    (value) " must be in class " (one_line(&subject.target.class(class).name))
+                    " for " (self.inst(inst)) "."
                 }
                 Reason::Tied(inst) => {
-                    (self.inst(inst)) " overwrites its operand, so it works on a copy of " (value) "."
+                    (value) " is copied because " (self.inst(inst)) " overwrites its operand."
                 }
-                Reason::Survives(inst) => { (value) " moves to a register that " (self.inst(inst)) " spares." }
-                Reason::Displaced(inst) => { (value) " makes way for the registers that " (self.inst(inst)) " and what follows need." }
+                Reason::Survives(inst) => {
+                    (value) " moves to a register that " (self.inst(inst)) " spares."
+                }
+                Reason::Displaced(inst) => {
+                    (value) " makes way for what " (self.inst(inst)) " and the code after it need."
+                }
                 Reason::Join(block) => {
-                    "The paths into " (self.block(block)) " must agree on the place of " (value) "."
+                    (value) " must be in one place on all paths into " (self.block(block)) "."
                 }
-                Reason::Cycle => { "Values trade places here, and " (value) " steps aside meanwhile." }
+                Reason::Cycle => { (value) " steps aside while values trade places." }
                 Reason::Cheap => { (value) " is made again, which is no dearer than keeping it." }
-                Reason::Copy => { "The function copies " (value) ", and the copy cannot share its register." }
+                Reason::Copy => { (value) " is a copy that cannot share the register of its source." }
                 Reason::Saved(saved, write) => {
                     "The caller expects " (reg(saved)) " back, and "
                     @match write {
@@ -172,10 +180,13 @@ impl<'a> Teller<'a> {
     }
 
     fn inst(&mut self, inst: Inst) -> Markup {
-        let is_call =
-            matches!(self.subject.function.instruction(inst).kind, Kind::Call | Kind::CallTwice);
-        let lead = if is_call { "the call " } else { "" };
-        html! { (lead) (self.line(self.inst_lines[inst.index()], &self.subject.mnemonic(inst))) }
+        let kind = self.subject.function.instruction(inst).kind;
+        let (lead, text) = match (self.subject.callee(inst), kind) {
+            (Some(callee), _) => ("the call to ", callee),
+            (None, Kind::Call | Kind::CallTwice) => ("the call ", self.subject.mnemonic(inst)),
+            (None, _) => ("", self.subject.mnemonic(inst)),
+        };
+        html! { (lead) (self.line(self.inst_lines[inst.index()], &text)) }
     }
 
     fn line(&mut self, line: usize, text: &str) -> Markup {
@@ -192,13 +203,10 @@ impl<'a> Teller<'a> {
 }
 
 fn clobbers(Load { live, held, limit }: Load) -> String {
+    let spares = format!("spares {limit} register{}", if limit == 1 { "" } else { "s" });
     match limit {
         0 => "spares no register that could hold it.".into(),
-        _ if held >= limit => {
-            format!("spares {limit} registers, and {} are wanted.", live.max(limit + 1))
-        }
-        _ => format!(
-            "spares {limit} registers. {held} are in use, and it was not worth taking another."
-        ),
+        _ if held >= limit => format!("{spares}, and {} are wanted.", live.max(limit + 1)),
+        _ => format!("{spares}. With {held} in use, it was not worth taking one more."),
     }
 }

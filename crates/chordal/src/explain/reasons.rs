@@ -5,7 +5,7 @@ use alloc::vec::Vec;
 
 use super::survey::Survey;
 use super::{Charge, Line, Reason};
-use crate::allocation::{Action, Allocation, Place, Point};
+use crate::allocation::{Action, Allocation, Edit, Place, Point};
 use crate::analyse::Facts;
 use crate::function::{Constraint, Operand};
 use crate::ids::{Block, Id, Inst, Reg, Table, Value};
@@ -104,13 +104,19 @@ impl Inquiry<'_> {
         let join = wanted.join.map(Reason::Join);
         match (edit.action, wanted.reader) {
             (_, Reader::Edit(next)) if self.is_detour(index, next) => Reason::Cycle,
+            (Action::Move { .. }, Reader::Edit(next)) if self.follows(index, next) => {
+                self.edit(next)
+            }
             (Action::Spill { .. }, Reader::Edit(next)) => {
                 self.reload(next).or(join).unwrap_or(around)
             }
             (Action::Spill { .. }, Reader::Operand(inst, at)) => self.operand_in_memory(inst, at),
             (Action::Reload { .. }, _) => self.reload(index).or(demand).or(join).unwrap_or(around),
             (Action::Remat { .. }, _) => {
-                demand.or_else(|| self.absence(wanted.value, line)).unwrap_or(Reason::Cheap)
+                // The original is where the value was never in a register, and not in memory either.
+                let absence = || self.absence(wanted.value, line);
+                let cause = demand.or_else(absence).filter(|it| !matches!(it, Reason::Memory(_)));
+                cause.unwrap_or(Reason::Cheap)
             }
             (action, _) => {
                 let is_clobbered = |&inst: &Inst| self.clobbers(inst, action.ends().0);
@@ -123,11 +129,20 @@ impl Inquiry<'_> {
         }
     }
 
-    /// Whether edit `next` only takes back what `index` has put aside within one parallel copy.
+    /// Whether edit `next` comes later than `index` at the same point.
+    fn follows(&self, index: usize, next: usize) -> bool {
+        index < next && self.allocation.edits[index].at == self.allocation.edits[next].at
+    }
+
+    /// Whether edit `index` only puts a register aside for `next`, while others overwrite it.
     fn is_detour(&self, index: usize, next: usize) -> bool {
-        let [first, second] = [index, next].map(|index| self.allocation.edits[index]);
-        let is_store = matches!(second.action, Action::Spill { .. } | Action::Remat { .. });
-        first.at == second.at && index < next && !is_store
+        let edits = &self.allocation.edits;
+        let room = |place| Room::of(self.facts, place);
+        let source = room(edits[index].action.ends().0).filter(|it| matches!(it, Room::Reg(..)));
+        let overwrites = |edit: &Edit| {
+            source.zip(room(edit.action.ends().1)).is_some_and(|(a, b)| a.overlaps(b))
+        };
+        self.follows(index, next) && edits[index + 1..next].iter().any(overwrites)
     }
 
     /// Whether the code before `inst` may belong to an edge.
