@@ -67,7 +67,10 @@ pub fn measure(llc: &Llc, corpus: &Corpus, programs: &[&Program], machine: Machi
 
     let sides = SIDES.map(Side::name);
     let mut report = Report::new(&sides, programs);
-    report.add("traffic", "M", &counted, |it| it.executed.traffic as f64 / 1e6);
+    // Hexagon's assembly marks spill code only by the packet.
+    if machine != Machine::Hexagon {
+        report.add("traffic", "M", &counted, |it| it.executed.traffic as f64 / 1e6);
+    }
     report.add("moves", "M", &counted, |it| it.executed.moves as f64 / 1e6);
     report.add("instructions", "M", &counted, |it| it.executed.instructions as f64 / 1e6);
     if machine == Machine::Hexagon {

@@ -49,6 +49,9 @@ impl Machine {
                 "-nostdlibinc",
                 "-Ibench/freestanding/include",
                 "-Qunused-arguments",
+                // From V60 on, LLVM 22 selects wrong code for `~(1u << (n & 31))`, whatever the
+                // allocator. The one function of bzip2 that has it is built for V55.
+                "-mllvm=-forceattrs-csv-path=bench/freestanding/attributes.csv",
             ],
         }
     }
