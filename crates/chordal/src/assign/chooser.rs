@@ -202,6 +202,14 @@ impl State {
         let Prices { callee_saved, unpaid, promised } = self.chooser.banks[class.bank];
         let kept = room & !wish.clobbered;
         let safe = select((wish.crossing >= SURE) & class.fits(kept), kept, room);
+        if wish.has_favourites() {
+            let suits = |cells: Cells| (cells & !safe == 0) & class.has(cells);
+            let favourites = self.favourites(given, var, wish).into_iter();
+            let best = favourites.rfold(0, |worse, cells| select(suits(cells), cells, worse));
+            if best != 0 {
+                return Some(best);
+            }
+        }
         let calm = safe & !wish.shun;
         let quiet = calm & !promised & !self.registers.stale(class.bank);
         let early = select(wish.crossing >= POSSIBLE, kept & !unpaid, 0);
@@ -219,16 +227,9 @@ impl State {
             calm,
             safe,
         ];
-        let favourites = self.favourites(given, var, wish);
         if class.width > 1 {
-            let suits = |&cells: &Cells| cells & !safe == 0 && class.has(cells);
-            let favourite = favourites.into_iter().find(suits);
-            return favourite.or_else(|| tiers.into_iter().find_map(|tier| class.first(tier)));
+            return tiers.into_iter().find_map(|tier| class.first(tier));
         }
-        // The same for single cells, with no branches.
-        let better = |worse, cells: Cells| select(cells & class.all != 0, cells, worse);
-        let single = |cells: Cells| select(cells.is_power_of_two(), cells & safe, 0);
-        let tier = tiers.into_iter().rfold(0, better);
-        class.first(favourites.map(single).into_iter().rfold(tier, better))
+        class.first(tiers.into_iter().rfold(0, |worse, tier| select(class.fits(tier), tier, worse)))
     }
 }

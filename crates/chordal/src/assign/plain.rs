@@ -53,7 +53,8 @@ pub(super) fn assign(given: &Given, state: &mut State, id: StepId, draft: &mut D
         return false;
     }
     let wish = &given.wishes[given.wishes.at(id)];
-    if tied.is_none()
+    let is_keen = tied.is_none() & wish.has_favourites();
+    if is_keen
         && let Some(cells) = state.worth_vacating(given, def, wish, !state.registers.used(def.bank))
         && cells & staying(given, state, step, def.bank) != 0
     {

@@ -51,6 +51,12 @@ impl Default for Wish {
 }
 
 impl Wish {
+    /// Whether some particular register might save a move.
+    #[inline]
+    pub fn has_favourites(&self) -> bool {
+        self.hint | u64::from(self.join.0 ^ NONE) != 0
+    }
+
     #[inline]
     fn avoid(&mut self, cells: Cells) {
         self.shun |= cells;
@@ -194,7 +200,7 @@ impl Wishes {
             next.shun &= heeded;
             next.certainty *= chance;
             next.crossing = chance * (next.crossing * trips).min(1.0);
-            next.lead = when((next.hint != 0) | (next.join.0 != NONE), chance);
+            next.lead = when(next.has_favourites(), chance);
             let current = &mut self.current[var];
             // No one else has seen this block's wishes yet, so they can be changed.
             let is_new = *current <= EASY;

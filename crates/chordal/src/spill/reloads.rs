@@ -24,7 +24,6 @@ const HELD: u32 = NONE - 1;
 /// running early that frequencies, which may be guesses, must be clear.
 const EAGER_RECIPE: f32 = 1.3;
 
-#[derive(Clone, Copy)]
 struct Arc {
     from: u32,
     to: u32,
@@ -44,15 +43,14 @@ struct Graph {
 pub(super) struct Reloads {
     cut: Cut,
     graphs: Table<Var, Graph>,
-    /// The webs that have nodes.
-    webs: Vec<Var>,
+
     arcs: Vec<Arc>,
     /// The node that decides whether each gap is held, numbered within its web.
     nodes: Table<Gap, u32>,
     /// The node that decides each variable at the end of the last block that held it.
     exit: Table<Var, (Block, u32)>,
-    /// The seats that have nodes and lead to a use in their blocks.
-    used: Vec<SeatId>,
+    /// The taken seats of the evicted webs, each with its web.
+    open: Vec<(SeatId, Var)>,
     /// Whether each node is on the sink's side: the source, the sink, and those of all webs in turn.
     sides: Vec<bool>,
 }
@@ -64,7 +62,7 @@ impl Reloads {
         }
         self.graphs.reset(facts.code.vars.len(), Graph { nodes: 0, last_arc: NONE });
         self.exit.reset(facts.code.vars.len(), (Block(0), EVICTED));
-        self.webs.clear();
+
         self.arcs.clear();
         self.add_nodes(facts, webs, plan);
         for &block in &facts.flow.order[..facts.flow.reachable] {
@@ -75,48 +73,43 @@ impl Reloads {
             }
         }
         self.solve();
-        let first = plan.first_seat as usize;
-        let taken =
-            plan.kept.as_mut_slice()[first..].iter_mut().zip(&self.nodes.as_slice()[first..]);
-        for (seat, (is_taken, &node)) in plan.seats.iter().zip(taken) {
-            let side = self.graphs[webs.of(seat.var)].nodes.wrapping_add(node) as usize;
-            *is_taken = self.sides[select(node < HELD, side, usize::from(node == HELD))];
+        for &(id, web) in &self.open {
+            let (gap, start) = (plan.gap(id), self.graphs[web].nodes);
+            let node = self.nodes[gap];
+            let side = select(node < HELD, start.wrapping_add(node), u32::from(node == HELD));
+            plan.kept[OpId(gap.0)] = self.sides[side as usize];
         }
     }
 
     /// Finds the node of each gap, and adds an arc for each use that a seat leads to.
     fn add_nodes(&mut self, facts: &Facts, webs: &Webs, plan: &Plan) {
-        let len = plan.first_seat as usize + plan.seats.len();
-        self.nodes.clear_for(len);
-        self.nodes
-            .extend(plan.kept.as_slice()[..len].iter().map(|&kept| EVICTED - u32::from(kept)));
-        self.used.clear();
-        for (id, seat) in plan.seats.ids().zip(plan.seats.iter()) {
-            let (gap, web) = (plan.gap(id), webs.of(seat.var));
-            let (own, graph) = (self.nodes[gap], &mut self.graphs[web]);
-            let is_open = (own == HELD) & plan.evicted[web];
-            let is_new = is_open & (seat.from == gap);
-            let node = select(is_new, graph.nodes, select(is_open, self.nodes[seat.from], own));
-            self.webs.push_if(web, is_new & (graph.nodes == 0));
-            graph.nodes += u32::from(is_new);
+        let kept = &plan.kept.as_slice()[..plan.first_seat as usize + plan.seats.len()];
+        self.nodes.clear_for(kept.len());
+        self.nodes.extend(kept.iter().map(|&kept| EVICTED - u32::from(kept)));
+        let seats = plan.seats.ids().zip(plan.seats.iter()).zip(&kept[plan.first_seat as usize..]);
+        self.open.clear();
+        self.open.extend_if(seats.map(|((id, seat), &is_taken)| {
+            let web = webs.of(seat.var);
+            ((id, web), is_taken & plan.evicted[web])
+        }));
+        for position in 0..self.open.len() {
+            let (id, web) = self.open[position];
+            let (gap, seat, graph) = (plan.gap(id), &plan.seats[id], &mut self.graphs[web]);
+            let node = select(seat.from == gap, graph.nodes, self.nodes[seat.from]);
+            graph.nodes += u32::from(seat.from == gap);
             self.nodes[gap] = node;
-            self.used
-                .push_if(id, (node < HELD) & (facts.live.entries[seat.entry].first < LIVE_OUT));
-        }
-        for position in 0..self.used.len() {
-            let id = self.used[position];
-            let entry = &facts.live.entries[plan.seats[id].entry];
-            let cost =
-                use_cost(facts, plan, entry.first) * weight(facts.flow.frequency(entry.block));
-            self.add_arc(webs.of(entry.var), self.nodes[plan.gap(id)], HELD, cost, true);
+            let entry = &facts.live.entries[seat.entry];
+            if (node < HELD) & (entry.first < LIVE_OUT) {
+                let runs = weight(facts.flow.frequency(entry.block));
+                self.add_arc(web, node, HELD, use_cost(facts, plan, entry.first) * runs);
+            }
         }
     }
 
     #[inline]
-    fn add_arc(&mut self, web: Var, from: u32, to: u32, cost: f32, is_real: bool) {
-        let (last, next) = (&mut self.graphs[web].last_arc, self.arcs.len() as u32);
-        let previous = core::mem::replace(last, select(is_real, next, *last));
-        self.arcs.push_if(Arc { from, to, cost, previous }, is_real);
+    fn add_arc(&mut self, web: Var, from: u32, to: u32, cost: f32) {
+        let previous = core::mem::replace(&mut self.graphs[web].last_arc, self.arcs.len() as u32);
+        self.arcs.push(Arc { from, to, cost, previous });
     }
 
     fn link_join(&mut self, facts: &Facts, webs: &Webs, trail: &Trail, plan: &Plan, edge: Edge) {
@@ -127,20 +120,23 @@ impl Reloads {
         // On a hard edge a reload runs on every exit.
         let every = if along.spot == Spot::Hard { facts.flow.frequency(along.from) } else { 0.0 };
         for (id, seat) in plan.seats(along.to) {
-            let (node, web) = (self.nodes[plan.gap(id)], webs.of(seat.var));
-            let ((source, is_carried), is_open) = (seat.source(args), node < HELD);
-            if is_open & (!is_carried | (webs.of(source) != web)) {
-                // A parameter in memory would have to be stored on this edge.
-                let cost = along.price(f32::from(facts.target.costs().store), facts.target);
-                self.add_arc(web, node, HELD, cost, true);
+            let node = self.nodes[plan.gap(id)];
+            if node >= HELD {
                 continue;
             }
+            let (web, (source, is_carried)) = (webs.of(seat.var), seat.source(args));
             let from = select(self.exit[source].0 == along.from, self.exit[source].1, EVICTED);
-            // Of two equal costs, take the later reload.
-            let bias = if facts.var(web).remat.is_some() { EAGER_RECIPE } else { 1.02 };
-            let reload = facts.reload_cost(web);
-            let cost = (along.price(reload, facts.target) * bias).max(reload * every);
-            self.add_arc(web, from, node, cost, is_open & (from != HELD) & (from != node));
+            if !is_carried | (webs.of(source) != web) {
+                // A parameter in memory would have to be stored on this edge.
+                let cost = along.price(f32::from(facts.target.costs().store), facts.target);
+                self.add_arc(web, node, HELD, cost);
+            } else if (from != HELD) & (from != node) {
+                // Of two equal costs, take the later reload.
+                let bias = if facts.var(web).remat.is_some() { EAGER_RECIPE } else { 1.02 };
+                let reload = facts.reload_cost(web);
+                let cost = (along.price(reload, facts.target) * bias).max(reload * every);
+                self.add_arc(web, from, node, cost);
+            }
         }
     }
 
@@ -148,10 +144,9 @@ impl Reloads {
     fn solve(&mut self) {
         self.sides.clear();
         self.sides.extend([false, true]);
-        for &web in &self.webs {
-            let Graph { nodes, last_arc: mut next } = self.graphs[web];
-            self.graphs[web].nodes = self.sides.len() as u32;
-
+        for graph in self.graphs.iter_mut().filter(|graph| graph.nodes > 0) {
+            let Graph { nodes, last_arc: mut next } = *graph;
+            graph.nodes = self.sides.len() as u32;
             self.cut.reset(nodes as usize);
             while let Some(&Arc { from, to, cost, previous }) = self.arcs.get(next as usize) {
                 match (from, to) {
