@@ -158,8 +158,8 @@ impl Pass<'_> {
             }
             let ops = Span::new(first_op, self.code.ops.len());
             let shape = Shape::of(ops.range().len(), summary.defs);
-            let is_plain = shape.is_some() & !summary.is_special & !is_barred;
-            let (is_choosy, shape) = (summary.is_choosy, shape.unwrap_or_default());
+            let (is_plain, is_choosy) =
+                (shape.fits & !summary.is_special & !is_barred, summary.is_choosy);
             is_idle = !is_barred & (ops.start == ops.end);
             let step = Step { inst, ops, is_barred, is_call, is_plain, is_choosy, shape };
             self.code.steps.push_if(step, (inst == last) | !is_idle);
@@ -177,8 +177,7 @@ impl Pass<'_> {
         };
         for edge in flow.succs(block) {
             for &arg in function.args(edge) {
-                self.look_up(arg, Inst(last.0 + 1))
-                    .map_err(|problem| (Site::Edge(edge), problem))?;
+                self.look_up(arg).map_err(|problem| (Site::Edge(edge), problem))?;
             }
         }
         Ok(())
@@ -209,8 +208,7 @@ impl Pass<'_> {
         let var = match operands.get(1) {
             Some(_) if !self.is_reachable => return Ok(false),
             Some(from) => {
-                let var =
-                    self.look_up(from.value, inst).map_err(|p| (Site::Operand(inst, 1), p))?;
+                let var = self.look_up(from.value).map_err(|p| (Site::Operand(inst, 1), p))?;
                 let source = self.function.class(from.value);
                 if !self.can_fold(var, class) || !self.is_same_register(source, class) {
                     return Ok(false);
@@ -253,6 +251,7 @@ impl Pass<'_> {
     fn operands(&mut self, inst: Inst) -> Result<Summary, Fault> {
         let operands = self.function.operands(inst);
         let (start, step) = (self.code.ops.len(), StepId::new(self.code.steps.len()));
+        let first_var = Var::new(self.code.vars.len());
         let (mut is_plain, mut is_choosy, mut defs, mut has_ties) = (true, false, 0, false);
         for (position, operand) in operands.iter().enumerate() {
             let Operand { value, role, constraint } = *operand;
@@ -270,28 +269,40 @@ impl Pass<'_> {
                 is_plain &= matches!(constraint, Constraint::Class(_) | Constraint::Foldable(_));
                 (class, allowed)
             };
-            let bank = self.classes[class.index()].bank;
-            let (var, next, fresh) = (Var::new(self.code.vars.len()), DEAD, false);
-            let op = Op { allowed, var, next, step, class, bank, tie, mode, role, fresh };
-            let id = OpId::new(self.code.ops.len());
+            let (id, next) = (OpId::new(self.code.ops.len()), DEAD);
+            let op = |var, bank, fresh| Op {
+                allowed,
+                var,
+                next,
+                step,
+                class,
+                bank,
+                tie,
+                mode,
+                role,
+                fresh,
+            };
             let at = |problem| (Site::Operand(inst, position), problem);
             if role.is_def() {
-                self.add_var(self.function.class(value), Some(id));
+                let var = self.add_var(self.function.class(value), Some(id));
+                let VarInfo { bank, width, .. } = self.code.vars[var];
                 self.name(value, var, Inst(inst.0 + 1)).map_err(at)?;
-                self.code.ops.push(op);
+                self.code.ops.push(op(var, bank, false));
                 defs |= 1 << (position % 32);
-                is_plain &= (role == Role::Def) & (self.code.vars[var].width == 1);
+                is_plain &= (role == Role::Def) & (width == 1);
                 continue;
             }
-            let var = match self.is_reachable {
-                true => self.look_up(value, inst).map_err(at)?,
-                false => self.stand_in(inst, value, start),
+            let var = match self.look_up(value) {
+                // The instruction's own results do not exist yet.
+                Ok(var) if var < first_var && self.is_reachable => var,
+                _ if self.is_reachable => return Err(at(Problem::UseBeforeDef(value))),
+                _ => self.stand_in(inst, value, start),
             };
-            let info = &self.code.vars[var];
-            is_plain &= (role == Role::Use) & (info.width == 1);
-            is_choosy |= allowed != self.usable[info.class.index()];
-            let fresh = info.remat.is_some() && self.is_fresh(var, mode, inst);
-            self.code.ops.push(Op { var, fresh, ..op });
+            let VarInfo { class: own, bank, width, remat, .. } = self.code.vars[var];
+            is_plain &= (role == Role::Use) & (width == 1);
+            is_choosy |= allowed != self.usable[own.index()];
+            let fresh = remat.is_some() && self.is_fresh(var, mode, inst);
+            self.code.ops.push(op(var, bank, fresh));
             if fresh {
                 is_plain = false;
             } else {
@@ -433,18 +444,17 @@ impl Pass<'_> {
         self.code.names[value].replace(name).map_or(Ok(()), |_| Err(Problem::DefinedTwice(value)))
     }
 
-    /// The variable of a value that is needed at the start of `inst`.
+    /// The variable of a value that has been defined in the current block or one that dominates it.
     #[inline]
-    fn look_up(&self, value: Value, inst: Inst) -> Result<Var, Problem> {
-        let exists = |name: Name| {
+    fn look_up(&self, value: Value) -> Result<Var, Problem> {
+        let reaches = |name: &Name| {
             let Span { start, end } = self.flow.blocks[name.block].dominated;
-            (self.number.wrapping_sub(start) < end - start)
-                & ((name.since.0 ^ (inst.0 + 1)) | (name.block.0 ^ self.block.0) != 0)
+            self.number.wrapping_sub(start) < end - start
         };
-        match self.code.names[value] {
-            Some(name) if exists(name) => Ok(name.var),
-            _ => Err(Problem::UseBeforeDef(value)),
-        }
+        self.code.names[value]
+            .filter(reaches)
+            .map(|name| name.var)
+            .ok_or(Problem::UseBeforeDef(value))
     }
 
     /// Lists the parameters that are needed, and each edge's arguments for them.

@@ -8,7 +8,8 @@
 const USES: usize = 3;
 
 /// Positions among a step's operands.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
+#[repr(align(8))]
 pub(crate) struct Shape {
     /// In order. If there are none, the definition's.
     pub(super) uses: [u8; USES],
@@ -16,43 +17,42 @@ pub(crate) struct Shape {
     pub(super) def: u8,
     pub has_uses: bool,
     pub has_def: bool,
+    /// The operands are few enough for a plain step. Otherwise the rest means nothing.
+    pub(super) fits: bool,
 }
 
 impl Shape {
-    /// The shape of `len` operands whose definitions have their bits set in `defs`, if that is plain.
+    /// The shape of `len` operands whose definitions have their bits set in `defs`.
     #[inline]
-    pub(super) fn of(len: usize, defs: u32) -> Option<Self> {
-        const ALL: [[Option<Shape>; 1 << (USES + 1)]; USES + 2] = {
-            let mut all = [[None; _]; _];
-            let mut key = 0;
-            while key < all.len() * all[0].len() {
-                let (len, defs) = (key / all[0].len(), key % all[0].len());
-                all[len][defs] = Shape::work_out(len as u8, defs as u32);
+    pub(super) fn of(len: usize, defs: u32) -> Self {
+        const MASKS: usize = 1 << (USES + 1);
+        static ALL: [[Shape; MASKS]; USES + 3] = {
+            let (mut all, mut key) = ([[Shape::work_out(0, 0); _]; _], 0);
+            while key < all.len() * MASKS {
+                all[key / MASKS][key % MASKS] = Shape::work_out(key / MASKS, key % MASKS);
                 key += 1;
             }
             all
         };
-        *const { &ALL }.get(len)?.get(defs as usize)?
+        ALL[len.min(USES + 2)][defs as usize % MASKS]
     }
 
-    const fn work_out(len: u8, defs: u32) -> Option<Self> {
-        let (has_def, def) = (defs != 0, defs.trailing_zeros() as u8);
-        if defs.count_ones() > 1 || has_def && def >= len || len as usize > USES + has_def as usize
-        {
-            return None;
-        }
-        let count = len - has_def as u8;
+    const fn work_out(len: usize, defs: usize) -> Self {
+        let (has_def, def) = (defs != 0, defs.trailing_zeros() as usize);
+        let count = len.saturating_sub(has_def as usize);
         let (mut uses, mut index) = ([0; USES], 0);
-        while index < USES as u8 && count > 0 {
+        while index < USES && count > 0 {
             let nth = if index < count { index } else { count - 1 };
-            uses[index as usize] = nth + (nth >= def) as u8;
+            uses[index] = nth as u8 + (nth >= def) as u8;
             index += 1;
         }
-        Some(Self {
+        let def = if has_def { def as u8 } else { uses[USES - 1] };
+        Self {
             uses,
-            def: if has_def { def } else { uses[USES - 1] },
+            def,
             has_uses: count > 0,
             has_def,
-        })
+            fits: count <= USES && defs.count_ones() <= 1,
+        }
     }
 }
