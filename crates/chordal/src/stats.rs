@@ -198,6 +198,12 @@ impl<V: FnMut(Item)> Census<'_, V> {
         match function.instruction(inst).kind {
             _ if self.allocation.forms[inst.index()] == Form::Deleted => return,
             Kind::Copy => self.add(Overhead::Move, Source::Inst(inst), costs.copy),
+            // A part that is not taken in place is copied out.
+            _ if self.allocation.forms[inst.index()] == Form::Untied
+                && crate::analyse::whole_among(function.operands(inst)).is_some() =>
+            {
+                self.add(Overhead::Move, Source::Inst(inst), costs.copy)
+            }
             _ => self.add(None, Source::Inst(inst), 0),
         }
         let places = &self.allocation.places[function.operand_range(inst)];

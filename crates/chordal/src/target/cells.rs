@@ -103,7 +103,7 @@ struct SetCells {
     by_class: Table<Class, Cells>,
     /// For each class, its other cells.
     outside: Vec<Cells>,
-    /// For each bank, the cells that are covered for at least one class.
+    /// For each bank, some cell of every register that is covered, and all cells of the narrowest.
     by_bank: Table<Bank, Cells>,
     /// The units of the registers named, sorted.
     units: Vec<u32>,
@@ -220,8 +220,7 @@ impl CellMap {
             covered[reg.index()] = false;
             registers[reg.index()].parts.iter().for_each(|part| covered[part.reg.index()] = false);
         }
-        let (mut by_class, mut by_bank) = (Table::default(), Table::default());
-        by_bank.reset(self.banks(), 0);
+        let mut by_class = Table::default();
         for (class, cells) in classes.iter().zip(self.classes.iter()) {
             let hit = class.regs.iter().filter(|reg| covered[reg.index()]);
             // A covered tuple blocks only the cells that no surviving member has.
@@ -232,12 +231,26 @@ impl CellMap {
                 all | if own & !kept != 0 { own & !kept } else { own }
             });
             by_class.add(mask);
-            by_bank[cells.bank] |= mask;
         }
         let allocatable = covered.contains(&true);
-        let uneven = (self.classes.iter().zip(by_class.iter()))
-            .filter(|&(class, &mask)| mask != by_bank[class.bank] & class.all)
-            .fold(0, |all, (class, _)| all | class.bank.bit());
+        let members = |is_covered| {
+            let (regs, covered) = (self.regs.ids(), &covered);
+            regs.filter(move |reg| covered[reg.index()] == is_covered).filter_map(|reg| {
+                let cells = self.regs[reg];
+                Some((cells.count_ones(), self.classes[self.widest[reg]?].bank, cells))
+            })
+        };
+        let mut hit: Vec<_> = members(true).collect();
+        hit.sort_unstable();
+        let mut by_bank = Table::default();
+        by_bank.reset(self.banks(), 0);
+        for alike in hit.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)) {
+            let narrower = by_bank[alike[0].1];
+            let new = alike.iter().filter(|member| member.2 & narrower == 0);
+            by_bank[alike[0].1] |= new.fold(0, |all, member| all | member.2);
+        }
+        let twins = members(false).filter(|spared| hit.binary_search(spared).is_ok());
+        let uneven = twins.fold(0, |all, (_, bank, _)| all | bank.bit());
         let outside =
             self.classes.iter().zip(by_class.iter()).map(|(class, hit)| class.all & !hit).collect();
         self.sets.add(SetCells { by_class, outside, by_bank, units, allocatable, uneven });
@@ -260,7 +273,8 @@ impl CellMap {
         &self.sets[set].outside
     }
 
-    /// The cells of `bank` that `set` covers for at least one class.
+    /// The cells of `bank` that `set` covers for at least one class, but not those that a tuple only
+    /// adds to a covered lane.
     #[inline]
     pub fn touched(&self, set: Set, bank: Bank) -> Cells {
         self.sets[set].by_bank[bank]
