@@ -139,7 +139,8 @@ impl Resolver {
     fn gather(&self, given: &Given, edge: Edge, draft: &mut Draft) {
         let Given { facts, webs, assignment, .. } = *given;
         let transfer = |draft: &mut Draft, entry: Entry, to: Loc| {
-            let (source, own) = (facts.source(edge, entry), facts.live.entries[entry].var);
+            let (source, own) =
+                (assignment.source(facts, edge, entry), facts.live.entries[entry].var);
             let at = self.at[source.var];
             let from = draft.source(
                 facts,

@@ -29,10 +29,10 @@ mod wishes;
 
 use alloc::vec::Vec;
 
-use crate::analyse::{Entry, Facts, Var};
+use crate::analyse::{Arg, Entry, Facts, Var};
 use crate::draft::Draft;
 use crate::error::{Fault, Site};
-use crate::ids::{Block, Inst, Slot, Span, Table};
+use crate::ids::{Block, Edge, Inst, Slot, Span, Table};
 use crate::spill::Plan;
 use crate::target::cells::{Bank, Cells};
 use crate::webs::Webs;
@@ -49,8 +49,8 @@ pub(crate) enum Detour {
     None,
     /// In this slot.
     Slot(Slot),
-    /// In the place of another entry of the block.
-    Twin,
+    /// In the place of this other entry of the block.
+    Twin(Entry),
 }
 
 /// From instruction `since` on, a variable is in these cells; if none, in its slot.
@@ -101,6 +101,19 @@ impl Assignment {
     #[inline]
     pub fn exit(&self, block: Block) -> &[(Var, Cells)] {
         &self.exits[self.exit_spans[block].range()]
+    }
+
+    /// What `edge` must put in the place of `entry`. If its own value is undefined, a twin's may not be.
+    #[inline]
+    pub fn source(&self, facts: &Facts, edge: Edge, entry: Entry) -> Arg {
+        let own = facts.source(edge, entry);
+        if !self.has_detours() || !facts.var(own.var).is_undefined {
+            return own;
+        }
+        let entries = facts.live.span(facts.live.entries[entry].block).ids::<Entry>();
+        let twins = entries.filter(|&other| self.detour(other) == Detour::Twin(entry));
+        let mut sources = twins.map(|twin| facts.source(edge, twin));
+        sources.find(|source| !facts.var(source.var).is_undefined).unwrap_or(own)
     }
 
     #[inline]

@@ -9,7 +9,7 @@ use alloc::vec::Vec;
 
 use super::access::present;
 use super::{Bundler, Bundles, Member};
-use crate::analyse::{Code, Facts, Op, OpId, Var};
+use crate::analyse::{Code, Facts, Op, OpId, Spot, Var};
 use crate::function::Kind;
 use crate::ids::{Block, Id, Inst, Set, Span, Table};
 
@@ -144,7 +144,9 @@ impl Slack {
                 let var = var_of(operands[0].value).expect("a member defines it");
                 let (block, def) = (facts.var(var).block, facts.var(var).def.expect("likewise"));
                 // What a terminator defines may have to cross a hard edge as it is.
-                if !facts.flow.is_reachable(block) || code.ends(block, var) {
+                let is_hard = |edge| facts.flow.edges[edge].spot == Spot::Hard;
+                let is_bound = code.ends(block, var) && facts.flow.succs(block).any(is_hard);
+                if !facts.flow.is_reachable(block) || is_bound {
                     continue;
                 }
                 for (op, operand) in self.ops[start..].iter_mut().zip(operands) {

@@ -163,10 +163,10 @@ impl Channels {
             state.result.heads[entry] = 0;
             let Some(channel) = self.channels.get(self.of_entry[entry] as usize) else { continue };
             let var = facts.live.entries[entry].var;
-            let is_twin = channel.defined.is_some() && filled.contains(&self.of_entry[entry]);
-            filled.extend(channel.defined.map(|_| self.of_entry[entry]));
+            let twin = filled.iter().copied().find(|&it| self.of_entry[it] == self.of_entry[entry]);
+            filled.extend(channel.defined.map(|_| entry));
             let from = match channel.place {
-                Some(Loc::Reg(cells)) if !is_twin => {
+                Some(Loc::Reg(cells)) if twin.is_none() => {
                     settle(given, state, entry, given.plan.seat_of(facts, entry), cells);
                     continue;
                 }
@@ -176,9 +176,9 @@ impl Channels {
                     continue;
                 }
             };
-            state.result.detours[entry] = match from {
-                Loc::Slot(slot) if !is_twin => Detour::Slot(slot),
-                _ => Detour::Twin,
+            state.result.detours[entry] = match (twin, from) {
+                (None, Loc::Slot(slot)) => Detour::Slot(slot),
+                _ => Detour::Twin(twin.expect("a register of its own was settled")),
             };
             if facts.var(var).remat.is_none() {
                 let (to, class) =
