@@ -30,6 +30,7 @@ fn main() -> Result<()> {
 
     let mut sources = Vec::new();
     for entry in fs::read_dir("glue")?
+        .chain(fs::read_dir("glue/bundles")?)
         .chain(fs::read_dir("glue/calls")?)
         .chain(fs::read_dir("glue/targets")?)
     {

@@ -93,6 +93,36 @@ struct Block {
 
 enum class Linkage : uint8_t { Replaceable, Exact, Internal };
 
+struct Bundle {
+  InstId First;
+  InstId Last;
+};
+
+struct Member {
+  enum : uint32_t { Inst, Move, Spill, Reload, Remat } Is;
+  /// An instruction or a class.
+  uint32_t Index;
+};
+
+struct Question {
+  Slice<Member> Bundle;
+  Member Subject;
+  enum : uint8_t { CanLeave, Leave, CanJoin, Join } Asks;
+  Exit To;
+};
+
+struct Bundling {
+  Slice<Bundle> List;
+  void *Context;
+  /// Null if the function can have no bundles.
+  bool (*Answer)(void *Context, const Question *);
+};
+
+struct Packet {
+  uint32_t EditsBegin, EditsEnd;
+  InstId InstsBegin, InstsEnd;
+};
+
 struct Input {
   Text Name;
   SetId Reserved;
@@ -112,6 +142,9 @@ struct Input {
   SetId Waivable;
   /// Negative if there is no waiver.
   float Price;
+  Bundling Bundles = {};
+  /// How many registers each class is cut down to, or 0.
+  uint32_t MostRegisters = 0;
 };
 
 struct Place {
@@ -168,6 +201,7 @@ struct Output {
   Slice<RegId> Waived;
   Slice<LiveIn> LiveIns;
   Slice<Location> Locations;
+  Slice<Packet> Packets;
 };
 
 /// Valid until the next call on the same engine.

@@ -70,6 +70,8 @@ void InstructionReader::enter(const MachineBasicBlock &MBB) {
 
 InstructionReader::Iterator InstructionReader::read(MachineInstr &MI) {
   Iterator Here = MI;
+  if (MI.isBundled())
+    refuse("bundles, unless the back end says that it forms them or -chordal-prebundle is given");
   switch (MI.getOpcode()) {
   case TargetOpcode::COPY:
   case TargetOpcode::SUBREG_TO_REG:
@@ -90,9 +92,6 @@ InstructionReader::Iterator InstructionReader::read(MachineInstr &MI) {
   case TargetOpcode::G_UNMERGE_VALUES:
     readSplit(MI);
     return erase(MI);
-  case TargetOpcode::BUNDLE:
-    refuse(TII.getName(MI.getOpcode()) + " instructions");
-    break;
   default:
     if (MI.isDebugInstr()) {
       if (NumPlacedDebug < T.Debug.size() || any_of(MI.operands(), isVirtual))
@@ -108,7 +107,7 @@ InstructionReader::Iterator InstructionReader::read(MachineInstr &MI) {
   else
     gather(MI);
   // An instruction that touches no allocatable register is none of the library's business.
-  if (!Operands.empty() || !Writes.empty() || Mask ||
+  if (!Operands.empty() || !Writes.empty() || Mask || T.Members.contains(&MI) ||
       (T.Saving == Saves::WrappedWithFrame && (NeedsFrame || IsLandmark)))
     addOrdinary(MI);
   NeedsFrame = false;

@@ -3,6 +3,7 @@
 #include "Pass.h"
 #include "Backends.h"
 #include "Translation.h"
+#include "bundles/Bundles.h"
 #include "calls/Calls.h"
 #include "llvm/CodeGen/MachineBlockFrequencyInfo.h"
 #include "llvm/CodeGen/MachineBranchProbabilityInfo.h"
@@ -25,6 +26,9 @@ cl::opt<std::string> DumpDirectory("chordal-dump", cl::value_desc("directory"),
                                    cl::desc("Write chordal's input there, as a .ra file a module"));
 cl::opt<unsigned> Rest("chordal-rest", cl::value_desc("values"),
                        cl::desc("In loops, reuse a free register only after so many other values"));
+cl::opt<unsigned>
+    MostRegisters("chordal-registers", cl::value_desc("count"),
+                  cl::desc("Leave each class about so many registers, to force pressure"));
 // A linker's ThinLTO cache is keyed by its options, and knows nothing else of the plugin.
 cl::opt<std::string> BuildStamp("chordal-build", cl::Hidden,
                                 cl::desc("Any text that tells this build of chordal from others"));
@@ -145,10 +149,13 @@ private:
   void allocate(MachineFunction &MF, const Links &Linked) {
     Analyses Known = analyses();
     T.Thrown = Linked.Thrown;
+    Bundles Bundled(MF, *File, T);
+    Bundled.take();
     Forms.enter(MF);
     bool MayWrap = Frames->ArePossible && !MF.getFunction().hasOptNone();
     translate(MF, *File, Forms, Known, MayWrap ? permittedSaves(MF, *File) : Saves::OnEntry, T);
     Forms.leave();
+    Bundled.gather();
     if (!T.Unsupported.empty())
       return fail(MF, Known, nullptr, "no support for " + T.Unsupported);
 
@@ -173,11 +180,20 @@ private:
                    Linked.Price};
     Output Allocation;
     Failure Why;
-    bool Succeeds = chordal_allocate(Library.get(), &Function, &Allocation, &Why);
+    Function.MostRegisters = MostRegisters;
+    auto Allocate = [&] {
+      do {
+        Function.Bundles = Bundled.describe();
+        if (!chordal_allocate(Library.get(), &Function, &Allocation, &Why))
+          return false;
+      } while (!Bundled.hadRoomFor(Allocation.Slots));
+      return true;
+    };
+    bool Succeeds = Allocate();
     if (Succeeds && T.Saving == Saves::WrappedWithFrame && Allocation.Slots.Size &&
         !canMoveFrame(MF, *File, Allocation.Slots)) {
       Function.Saving = T.Saving = Saves::Wrapped;
-      Succeeds = chordal_allocate(Library.get(), &Function, &Allocation, &Why);
+      Succeeds = Allocate();
     }
     if (!Succeeds)
       return fail(MF, Known, Why.At == NoIndex ? nullptr : T.Origins[Why.At].MI, str(Why.Message));
@@ -187,6 +203,8 @@ private:
       return fail(MF, Known, Refused,
                   "internal error: LLVM refused another form of " +
                       MF.getSubtarget().getInstrInfo()->getName(Refused->getOpcode()));
+    if (!Bundled.finish(Allocation))
+      return fail(MF, Known, nullptr, "code that was to join a bundle takes several instructions");
     Registers Waived;
     for (RegId Reg : Allocation.Waived)
       Waived.push_back(File->reg(Reg).id());

@@ -6,6 +6,7 @@
 #include "Backends.h"
 #include "Frame.h"
 #include "Pass.h"
+#include "bundles/Bundles.h"
 #include "calls/Calls.h"
 #include "llvm-c/Core.h"
 #include "llvm/CodeGen/Passes.h"
@@ -115,6 +116,8 @@ public:
     StringRef Name = Info ? Info->getPassArgument() : P->getPassName();
     // The allocation leaves no copies to propagate. The run after tail duplication stays.
     bool IsDropped = isRedundant(Name) || (Now == Replacing && Name == "machine-cp");
+    if (Now != Before && expectsBundles(*Hooks) && Hooks->spoilsBundles(Name))
+      return delete P;
     if (Now == Before && startsAllocation(Name))
       startReplacing();
     else if (Now == Replacing &&
@@ -152,7 +155,13 @@ private:
     Real->add(Parking);
     if (Wraps)
       Real->add(createFramePreparationPass(Frames));
-    Real->add(P);
+    if (expectsBundles(*Hooks)) {
+      auto [Opening, Closing] = createFrameIndexPasses();
+      for (Pass *Next : {Opening, P, Closing})
+        Real->add(Next);
+    } else {
+      Real->add(P);
+    }
     if (Wraps)
       Real->add(createFramePlacementPass(Frames));
     Real->add(Return);
@@ -187,6 +196,8 @@ private:
   }
 
   void addReplacement() {
+    if (Pass *Prebundling = createPrebundlingPass())
+      Real->add(Prebundling);
     Real->add(
         createAllocationPass(Config->getOptLevel() != CodeGenOptLevel::None, Frames, Callees));
     Now = After;

@@ -231,7 +231,10 @@ private:
     const Edit *Next = Allocation.Edits.begin(), *End = Allocation.Edits.end();
     auto InsertEdits = [&](Position Where) {
       for (Point At = Next->At; Next != End && Next->At == At; ++Next)
-        insertEdit(Where, *Next);
+        if (Allocation.Packets.Size)
+          T.Inserted.push_back(onlyInstructionOf(Where, [&] { insertEdit(Where, *Next); }));
+        else
+          insertEdit(Where, *Next);
     };
     for (InstId I = 0; I < T.Insts.size(); ++I) {
       if (Next != End && Next->At == Point{I, false})

@@ -84,6 +84,11 @@ struct Translation {
   Buffer<llvm::MachineOperand *> Sites;
   /// The debug instructions that name a virtual register, and those between one and its `Next`.
   Buffer<DebugOrigin> Debug;
+  /// The instructions that were in bundles, each with its bundle's number.
+  llvm::DenseMap<const llvm::MachineInstr *, unsigned> Members;
+  /// By edit, once a function with bundles is rewritten: the instruction that it became, if only
+  /// one.
+  Buffer<llvm::MachineInstr *> Inserted;
   /// The first thing met that the plugin does not handle, if any.
   std::string Unsupported;
 
@@ -112,6 +117,18 @@ struct Analyses {
   llvm::MachineDominatorTree *Dominators = nullptr;
   llvm::MachineLoopInfo *Loops = nullptr;
 };
+
+/// Calls `Insert`, which adds code at `Where`. Returns that code if it is a single instruction.
+template <typename Function>
+llvm::MachineInstr *
+onlyInstructionOf(std::pair<llvm::MachineBasicBlock *, llvm::MachineBasicBlock::iterator> Where,
+                  Function Insert) {
+  auto [MBB, End] = Where;
+  auto Old = End == MBB->begin() ? MBB->end() : std::prev(End);
+  Insert();
+  auto New = Old == MBB->end() ? MBB->begin() : std::next(Old);
+  return New != End && std::next(New) == End ? &*New : nullptr;
+}
 
 /// Removes a block's instructions and edges. Whatever has its address keeps it.
 void emptyBlock(llvm::MachineBasicBlock &MBB);

@@ -12,6 +12,8 @@ use std::path::Path;
 
 use chordal::{Action, Allocation, Class, Function, Reg, Set, Value, Waiver};
 
+use crate::bundles::Packet;
+
 pub const NO_INDEX: u32 = u32::MAX;
 const NOT_OFFERED: u8 = u8::MAX;
 
@@ -178,6 +180,8 @@ pub struct Input {
     linkage: Linkage,
     waivable: Set,
     price: f32,
+    pub bundles: crate::bundles::Bundling,
+    pub most_registers: u32,
 }
 
 /// Hands out the consecutive runs of an array.
@@ -432,6 +436,7 @@ pub struct Output {
     waived: Slice<Reg>,
     live_ins: Slice<LiveIn>,
     locations: Slice<Location>,
+    packets: Slice<Packet>,
 }
 
 /// What an [`Output`] points into, besides the allocation.
@@ -443,6 +448,7 @@ pub struct OutputBuffers {
     slots: Vec<SlotShape>,
     live_ins: Vec<LiveIn>,
     locations: Vec<Location>,
+    packets: Vec<Packet>,
 }
 
 impl OutputBuffers {
@@ -452,7 +458,10 @@ impl OutputBuffers {
             to.extend(from.iter().copied().map(B::from));
             to.as_slice().into()
         }
+        self.packets.clear();
+        self.packets.extend(allocation.packets.iter().map(Packet::from));
         Output {
+            packets: self.packets.as_slice().into(),
             places: convert(&allocation.places, &mut self.places),
             forms: convert(&allocation.forms, &mut self.forms),
             edits: convert(&allocation.edits, &mut self.edits),

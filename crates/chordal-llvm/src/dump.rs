@@ -17,9 +17,18 @@ pub struct Dump {
 }
 
 impl Dump {
+    /// A second attempt at a function replaces the first.
     pub fn add<'a>(&mut self, function: &Function, mnemonics: impl Iterator<Item = Cow<'a, str>>) {
         let mnemonics = mnemonics.map(|name| name.into_owned().into()).collect();
+        self.functions.pop_if(|last| last.0.name == function.name && !function.name.is_empty());
         self.functions.push((function.clone(), Names { mnemonics, ..Names::default() }));
+    }
+
+    /// Brings the function that was added last up to date with what its bundler has answered.
+    pub fn add_answers(&mut self, function: &Function) {
+        if let Some((last, _)) = self.functions.last_mut() {
+            last.bundles.answers.clone_from(&function.bundles.answers);
+        }
     }
 
     /// The module `src/a.c` goes to `a.ra`, or if that exists to `a-2.ra`, and so on.

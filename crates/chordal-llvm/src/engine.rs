@@ -10,6 +10,7 @@ use chordal::{
 
 use crate::bridge::{Input, Output, OutputBuffers};
 use crate::dump::Dump;
+use crate::scarcity::Scarcity;
 
 /// Why a function has no allocation. The glue adds the function's name.
 pub struct Fault {
@@ -46,6 +47,7 @@ pub struct Engine {
     function: Function,
     output: OutputBuffers,
     dump: Dump,
+    scarcity: Scarcity,
     /// The text of the last failure, which the glue borrows.
     pub message: String,
 }
@@ -80,14 +82,25 @@ impl Engine {
     }
 
     fn allocate_or_panic(&mut self, input: &Input) -> Result<Output, Fault> {
-        let target = self.target.as_ref().expect("the glue adds sets before any function");
-        let target = target.as_ref().map_err(Fault::internal)?;
+        let target = self.target.as_mut().expect("the glue adds sets before any function");
+        let target = target.as_mut().map_err(Fault::internal)?;
         input.build(&mut self.function);
+        if input.most_registers > 0 {
+            self.scarcity.impose(target, &mut self.function, input.most_registers as usize);
+        }
+        let bundler = input.bundles.apply(&mut self.function);
         if !input.mnemonics.is_empty() {
             self.dump.add(&self.function, input.mnemonics.iter().map(|name| name.to_str()));
         }
         self.allocator.options = Options { live_ins: true, ..Options::default() };
-        let allocation = self.allocator.allocate(target, &self.function)?;
+        let outcome = match bundler {
+            Some(mut it) => self.allocator.allocate_with(target, &mut self.function, &mut it),
+            None => self.allocator.allocate(target, &self.function),
+        };
+        if !input.mnemonics.is_empty() {
+            self.dump.add_answers(&self.function);
+        }
+        let allocation = outcome?;
         if self.check {
             chordal_check::check(target, &self.function, allocation).map_err(Fault::internal)?;
         }

@@ -4,10 +4,12 @@
 //! call a function, and runs the library. `docs/llvm.md` says how the two models correspond.
 
 mod bridge;
+mod bundles;
 mod dump;
 mod engine;
 mod exports;
 mod program;
+mod scarcity;
 
 // The whole archive, because nothing refers to the constructors that register the pass. It leaves
 // LLVM's symbols to the process that loads the plugin, so a test executable cannot include it.

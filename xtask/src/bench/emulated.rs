@@ -28,19 +28,19 @@ pub struct Bench {
 
 /// What one side's own code executes. Libraries are left out.
 #[derive(Clone, Copy, Debug, Default, PartialEq, AddAssign)]
-struct Executed {
+pub struct Executed {
     /// Registers stored to or loaded from slots, callee-saved ones included.
     traffic: u64,
     moves: u64,
     instructions: u64,
     /// Off Hexagon, the same as instructions.
-    packets: u64,
+    pub packets: u64,
 }
 
-struct Counted {
-    executed: Executed,
+pub struct Counted {
+    pub executed: Executed,
     code_bytes: u64,
-    output: String,
+    pub output: String,
 }
 
 impl Bench {
@@ -54,8 +54,7 @@ impl Bench {
 
 /// Prints the counts of both sides, and fails unless the programs print the same on both.
 pub fn measure(llc: &Llc, corpus: &Corpus, programs: &[&Program], machine: Machine) -> Result<()> {
-    workspace::cargo().args(["build", "--quiet", "--package", "qemu-counter"]).run()?;
-    let counter = workspace::target()?.join("debug/libqemu_counter.so");
+    let counter = build_counter()?;
     let folder = workspace::target()?.join("bench").join(machine.name());
     let jobs = Job::all(llc, corpus, programs, Build::On(machine), &folder)?;
     let both = |job: &Job| {
@@ -81,8 +80,14 @@ pub fn measure(llc: &Llc, corpus: &Corpus, programs: &[&Program], machine: Machi
     Ok(())
 }
 
+/// Brings QEMU's plugin up to date, and returns its path.
+pub fn build_counter() -> Result<PathBuf> {
+    workspace::cargo().args(["build", "--quiet", "--package", "qemu-counter"]).run()?;
+    Ok(workspace::target()?.join("debug/libqemu_counter.so"))
+}
+
 /// Leaves `SIDE.s`, the executable `SIDE`, and `SIDE.annotated.s`.
-fn count(job: &Job, side: Side, machine: Machine, counter: &Path) -> Result<Counted> {
+pub fn count(job: &Job, side: Side, machine: Machine, counter: &Path) -> Result<Counted> {
     let [source, numbered, object, executable, profile, output] =
         ["s", "counted.s", "o", "", "profile", "out"].map(|it| job.path(side, it));
     let checks: &[_] =

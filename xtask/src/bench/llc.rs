@@ -53,6 +53,13 @@ impl Llc {
         Ok(llc)
     }
 
+    /// The same, with more arguments on chordal's side.
+    pub fn with(&self, first: &str, rest: &[&str]) -> Llc {
+        let more = [first].into_iter().chain(rest.iter().copied()).map(String::from);
+        let chordal_arguments = self.chordal_arguments.iter().cloned().chain(more).collect();
+        Llc { version: self.version.clone(), chordal_arguments }
+    }
+
     fn command(&self, side: Side) -> Command {
         let mut command = Command::new("llc-22");
         if side == Side::Chordal {

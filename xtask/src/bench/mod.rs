@@ -3,6 +3,7 @@
 //! `docs/benchmark.md` defines the figures.
 
 mod assembly;
+mod bundles;
 mod calls;
 mod counts;
 mod destruct;
@@ -68,6 +69,8 @@ enum Other {
     Calls(calls::Bench),
     /// Measure chordal under Wasmtime, beside regalloc2's two allocators.
     Wasm(wasm::Bench),
+    /// Measure free slots on Hexagon, beside bundles that are black boxes.
+    Bundles(bundles::Bench),
     /// Measure leaving SSA form, beside a copy for every argument.
     Destruct(destruct::Bench),
 }
@@ -108,6 +111,7 @@ impl Bench {
             Some(Other::On(bench)) => bench.run(),
             Some(Other::Calls(bench)) => bench.run(),
             Some(Other::Wasm(bench)) => bench.run(),
+            Some(Other::Bundles(bench)) => bench.run(),
             Some(Other::Destruct(bench)) => bench.run(),
             None => self.measure(),
         }

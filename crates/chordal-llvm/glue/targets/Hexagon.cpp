@@ -1,5 +1,6 @@
 // What is particular to Hexagon.
 
+#include "HexagonPackets.h"
 #include "chordal/Backend.h"
 
 using namespace llvm;
@@ -29,6 +30,16 @@ class Hexagon : public Backend {
     return none_of(From.terminators(), [&](const MachineInstr &MI) {
       return TII.getName(MI.getOpcode()).starts_with("ENDLOOP") && MI.getOperand(0).getMBB() == &To;
     });
+  }
+
+  /// The first three rewrite or lean on a bundle's header as if it were an instruction, and the
+  /// scheduler never finds a cycle for one.
+  bool spoilsBundles(StringRef Pass) const override {
+    return is_contained({"hexagon-rdf-opt", "amode-opt", "hexagon-nvj", "post-RA-sched"}, Pass);
+  }
+
+  std::unique_ptr<Bundler> bundler(MachineFunction &MF, uint64_t SlotBytes) const override {
+    return createHexagonPackets(MF, SlotBytes);
   }
 };
 

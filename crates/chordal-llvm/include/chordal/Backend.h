@@ -6,6 +6,7 @@
 
 #pragma once
 
+#include "chordal/Bundler.h"
 #include "llvm/ADT/StringRef.h"
 #include "llvm/CodeGen/MachineFunction.h"
 #include "llvm/CodeGen/TargetInstrInfo.h"
@@ -13,6 +14,7 @@
 #include "llvm/CodeGen/TargetSubtargetInfo.h"
 #include "llvm/TargetParser/Triple.h"
 #include <cstdint>
+#include <memory>
 
 namespace chordal {
 
@@ -130,6 +132,22 @@ public:
   /// The instruction, if any, that writes a low part and keeps the rest of the register, and whose
   /// result is usually inserted into a register cleared just before.
   virtual llvm::StringRef lowPartWriter() const { return {}; }
+
+  // Bundles
+
+  /// Whether the back end's own passes form bundles before allocation. If not, and no option asks
+  /// for them, a function that has one is refused.
+  virtual bool formsBundles() const { return false; }
+
+  /// Whether a pass after allocation cannot cope with bundles. It is left out where they are
+  /// formed.
+  virtual bool spoilsBundles(llvm::StringRef Pass) const { return false; }
+
+  /// Who says how a function's bundles may change. With nobody, they stay as they are. Allocation
+  /// will add at most `SlotBytes` to the frame.
+  virtual std::unique_ptr<Bundler> bundler(llvm::MachineFunction &, uint64_t SlotBytes) const {
+    return nullptr;
+  }
 
   // Allocation across calls. With the defaults every call keeps the convention.
 
