@@ -88,7 +88,10 @@ fn any_answers_give_a_right_allocation_that_replays() {
             Err(error) => {
                 let is_about_bundles = matches!(
                     error.problem,
-                    Problem::Indivisible(_) | Problem::Uncopyable { .. } | Problem::TooHard
+                    Problem::Indivisible(_)
+                        | Problem::Conflict(_)
+                        | Problem::Uncopyable { .. }
+                        | Problem::TooHard
                 );
                 assert!(percent < 100 && is_about_bundles, "seed {seed}: {error}");
             }
