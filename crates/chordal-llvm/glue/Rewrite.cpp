@@ -109,8 +109,11 @@ private:
       if (To.isSecondHalf())
         continue;
       MachineBasicBlock &From = *blockOf(&Block::EdgesEnd, E.At.Index).MBB;
-      MachineBasicBlock *New = From.SplitCriticalEdge(
-          To.MBB, {nullptr, nullptr, nullptr, Known.Loops}, nullptr, nullptr);
+      MachineBasicBlock *New =
+          T.Tables.canSplitEdgesOf(From)
+              ? T.Tables.split(From, *To.MBB, Known.Loops)
+              : From.SplitCriticalEdge(To.MBB, {nullptr, nullptr, nullptr, Known.Loops}, nullptr,
+                                       nullptr);
       if (Known.Dominators)
         Known.Dominators->splitBlock(New);
       if (Known.Frequencies)

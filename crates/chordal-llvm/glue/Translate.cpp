@@ -43,6 +43,7 @@ public:
     File.Hooks.prepare(MF);
     forwardReservedRegisters(MF, File);
     Reader.prepareTuples();
+    T.Tables.find(MF);
     uint32_t NumBlocks = 0;
     for (MachineBasicBlock &MBB : MF) {
       BlockInfo &Info = info(MBB);
@@ -188,7 +189,7 @@ private:
         New.Clobbers = Reader.liveIns(To, T.Thrown);
       } else if (!To.isInlineAsmBrIndirectTarget()) {
         if (!CanSplit)
-          CanSplit = MBB.canSplitCriticalEdge(&To);
+          CanSplit = T.Tables.canSplitEdgesOf(MBB) || MBB.canSplitCriticalEdge(&To);
         if (*CanSplit && File.Hooks.canSplitEdge(MBB, To))
           New.What = EdgeKind::Splittable;
       }

@@ -5,6 +5,7 @@
 #include "Bridge.h"
 #include "Forms.h"
 #include "Frame.h"
+#include "JumpTables.h"
 #include "RegisterFile.h"
 #include <string>
 
@@ -89,6 +90,7 @@ struct Translation {
   /// By edit, once a function with bundles is rewritten: the instruction that it became, if only
   /// one.
   Buffer<llvm::MachineInstr *> Inserted;
+  JumpTables Tables;
   /// The first thing met that the plugin does not handle, if any.
   std::string Unsupported;
 
