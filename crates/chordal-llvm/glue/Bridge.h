@@ -123,6 +123,15 @@ struct Packet {
   InstId InstsBegin, InstsEnd;
 };
 
+/// What a dump says of an instruction.
+struct Label {
+  Text Mnemonic;
+  Text Directory = {};
+  Text File = {};
+  /// 0 if it has no source.
+  uint32_t Line = 0;
+};
+
 struct Input {
   Text Name;
   SetId Reserved;
@@ -137,7 +146,7 @@ struct Input {
   Slice<ValueId> Args;
   Slice<ValueId> Watched;
   /// One for each instruction if the function is to be dumped, else none.
-  Slice<Text> Mnemonics;
+  Slice<Label> Labels;
   Linkage Linked;
   SetId Waivable;
   /// Negative if there is no waiver.

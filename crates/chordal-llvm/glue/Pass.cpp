@@ -2,6 +2,7 @@
 
 #include "Pass.h"
 #include "Backends.h"
+#include "Remarks.h"
 #include "Translation.h"
 #include "bundles/Bundles.h"
 #include "calls/Calls.h"
@@ -12,6 +13,7 @@
 #include "llvm/CodeGen/MachineLoopInfo.h"
 #include "llvm/CodeGen/MachineRegisterInfo.h"
 #include "llvm/CodeGen/TargetInstrInfo.h"
+#include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/DiagnosticInfo.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Support/CommandLine.h"
@@ -37,9 +39,9 @@ cl::opt<std::string> BuildStamp("chordal-build", cl::Hidden,
 /// add to the peak that LLVM's later passes reach on the same function.
 constexpr size_t LargeFunction = 2000;
 
-std::vector<Text> mnemonics(const MachineFunction &MF, const Translation &T) {
+std::vector<Label> labels(const MachineFunction &MF, const Translation &T) {
   const TargetInstrInfo &TII = *MF.getSubtarget().getInstrInfo();
-  std::vector<Text> Names;
+  std::vector<Label> Labels;
   for (InstId I = 0; I < T.Insts.size(); ++I) {
     StringRef Name = T.Insts[I].What == Kind::Undef ? "IMPLICIT_DEF" : "LIVE_INS";
     if (T.Origins[I].Is == Origin::Copy)
@@ -48,9 +50,13 @@ std::vector<Text> mnemonics(const MachineFunction &MF, const Translation &T) {
       Name = "LANES";
     else if (auto [MBB, MI] = T.position(I); T.Origins[I].Is != Origin::Marker)
       Name = MI == MBB->end() ? "FALLTHROUGH" : TII.getName(MI->getOpcode());
-    Names.push_back(slice(Name));
+    Label &Own = Labels.emplace_back(Label{slice(Name)});
+    if (auto [MBB, MI] = T.position(I); MI != MBB->end())
+      if (const DILocation *Source = MI->getDebugLoc())
+        Own = {Own.Mnemonic, slice(Source->getDirectory()), slice(Source->getFilename()),
+               Source->getLine()};
   }
-  return Names;
+  return Labels;
 }
 
 /// Reports an error, and leaves a function that the later passes can get through, so that the
@@ -159,9 +165,9 @@ private:
     if (!T.Unsupported.empty())
       return fail(MF, Known, nullptr, "no support for " + T.Unsupported);
 
-    std::vector<Text> Mnemonics;
+    std::vector<Label> Labels;
     if (!DumpDirectory.empty())
-      Mnemonics = mnemonics(MF, T);
+      Labels = labels(MF, T);
     Input Function{slice(MF.getName()),
                    File->reserved(),
                    File->calleeSaved(),
@@ -174,7 +180,7 @@ private:
                    slice(T.Edges),
                    slice(T.Args),
                    slice(T.Watched),
-                   slice(Mnemonics),
+                   slice(Labels),
                    Linked.Linked,
                    File->set(Linked.Waivable),
                    Linked.Price};
@@ -209,6 +215,7 @@ private:
     for (RegId Reg : Allocation.Waived)
       Waived.push_back(File->reg(Reg).id());
     Callees->leave(MF, Waived);
+    emitRemarks(MF, Known, Frame);
     if (Frame.isWrapped()) {
       Frame.keepCallersValues(MF);
       Frames->Functions[&MF] = std::move(Frame);

@@ -163,6 +163,14 @@ impl From<Linkage> for chordal::Linkage {
 }
 
 #[repr(C)]
+pub struct Label {
+    pub mnemonic: Text,
+    pub directory: Text,
+    pub file: Text,
+    pub line: u32,
+}
+
+#[repr(C)]
 pub struct Input {
     name: Text,
     reserved: Set,
@@ -176,7 +184,7 @@ pub struct Input {
     edges: Slice<Edge>,
     args: Slice<Value>,
     watched: Slice<Value>,
-    pub mnemonics: Slice<Text>,
+    pub labels: Slice<Label>,
     linkage: Linkage,
     waivable: Set,
     price: f32,

@@ -1,6 +1,5 @@
 //! Writes a module's functions as one `.ra` file, whole or not at all, and over no other file.
 
-use std::borrow::Cow;
 use std::fs;
 use std::io::{ErrorKind, Write};
 use std::os::unix::fs::PermissionsExt;
@@ -8,8 +7,10 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use chordal::{Function, Target};
-use chordal_text::{Names, write_named_module};
+use chordal_text::{Names, SourceLine, write_named_module};
 use tempfile::NamedTempFile;
+
+use crate::bridge::Label;
 
 #[derive(Default)]
 pub struct Dump {
@@ -18,10 +19,16 @@ pub struct Dump {
 
 impl Dump {
     /// A second attempt at a function replaces the first.
-    pub fn add<'a>(&mut self, function: &Function, mnemonics: impl Iterator<Item = Cow<'a, str>>) {
-        let mnemonics = mnemonics.map(|name| name.into_owned().into()).collect();
+    pub fn add(&mut self, function: &Function, labels: &[Label]) {
+        let mnemonics = labels.iter().map(|it| it.mnemonic.to_str().into_owned().into()).collect();
+        let source = |label: &Label| {
+            let line = label.line.try_into().ok()?;
+            let path = Path::new(&*label.directory.to_str()).join(&*label.file.to_str());
+            Some(SourceLine { file: path.display().to_string().into(), line })
+        };
+        let lines = labels.iter().map(source).collect();
         self.functions.pop_if(|last| last.0.name == function.name && !function.name.is_empty());
-        self.functions.push((function.clone(), Names { mnemonics, ..Names::default() }));
+        self.functions.push((function.clone(), Names { mnemonics, lines, ..Names::default() }));
     }
 
     /// Brings the function that was added last up to date with what its bundler has answered.

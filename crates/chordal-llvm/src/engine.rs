@@ -89,15 +89,15 @@ impl Engine {
             self.scarcity.impose(target, &mut self.function, input.most_registers as usize);
         }
         let bundler = input.bundles.apply(&mut self.function);
-        if !input.mnemonics.is_empty() {
-            self.dump.add(&self.function, input.mnemonics.iter().map(|name| name.to_str()));
+        if !input.labels.is_empty() {
+            self.dump.add(&self.function, &input.labels);
         }
         self.allocator.options = Options { live_ins: true, ..Options::default() };
         let outcome = match bundler {
             Some(mut it) => self.allocator.allocate_with(target, &mut self.function, &mut it),
             None => self.allocator.allocate(target, &self.function),
         };
-        if !input.mnemonics.is_empty() {
+        if !input.labels.is_empty() {
             self.dump.add_answers(&self.function);
         }
         let allocation = outcome?;
