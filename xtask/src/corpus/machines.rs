@@ -58,9 +58,13 @@ impl Machine {
 
     pub fn llc_flags(self) -> &'static [&'static str] {
         match self {
-            Machine::Hexagon => {
-                &["-relocation-model=static", "-mcpu=hexagonv67", "-hexagon-small-data-threshold=0"]
-            }
+            // QEMU 7.2 can let the load in a `:mem_noshuf` packet pass the store, so none is made.
+            Machine::Hexagon => &[
+                "-relocation-model=static",
+                "-mcpu=hexagonv67",
+                "-hexagon-small-data-threshold=0",
+                "-slot1-store-slot0-load=false",
+            ],
             // Assembly has to name the extensions that its functions use.
             Machine::Riscv64 => &["-relocation-model=pic", "-mattr=+m,+a,+f,+d,+c"],
             Machine::Rvv => &["-relocation-model=pic", "-mattr=+m,+a,+f,+d,+c,+v"],
