@@ -21,6 +21,7 @@ mod groups;
 mod homes;
 mod input;
 mod liveness;
+mod module;
 mod operands;
 mod output;
 mod packets;
@@ -38,6 +39,7 @@ use chordal::{Allocation, Destruction, Function, Target};
 
 use graph::Graph;
 pub use groups::check_groups;
+pub use module::ModuleChecker;
 use subject::Subject;
 use values::Values;
 use violation::Verdict;

@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 
 use crate::files::{self, Source};
 use crate::progress::Progress;
-use crate::{report, stats};
+use crate::{parallel, report, stats};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -26,11 +26,16 @@ pub fn run(options: &Options) -> Result<()> {
     let results = chordal_text::read_result(&output.text, &module)
         .map_err(|error| report::syntax(&output, error))?;
     let progress = Progress::through_one(&input);
-    for (parsed, result) in module.functions.iter().zip(&results) {
-        progress.reach(parsed);
-        chordal_check::check(&module.target, &parsed.function, &result.allocation)
-            .map_err(|violation| report::violation(&input, parsed, &output, result, &violation))?;
-    }
+    let parsed = &module.functions;
+    let members: Vec<_> = parsed
+        .iter()
+        .zip(&results)
+        .map(|(it, result)| (&it.function, &result.allocation))
+        .collect();
+    parallel::check(&module.target, &members, |index| progress.step(&parsed[index], parsed.len()))
+        .map_err(|(index, violation)| {
+            report::violation(&input, &parsed[index], &output, &results[index], &violation)
+        })?;
     drop(progress);
     files::print(&format!("{}\n", stats::summary(results.len(), true)))
 }

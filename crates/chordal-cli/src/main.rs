@@ -5,6 +5,8 @@ mod check;
 mod destruct;
 mod explain;
 mod files;
+mod parallel;
+mod plan;
 mod progress;
 mod report;
 mod stats;
@@ -31,6 +33,8 @@ enum Command {
     Destruct(destruct::Options),
     /// Write a page that shows where each value is, and why each spill, reload and move is there
     Explain(explain::Options),
+    /// Plan the registers of a whole program from the summaries of its modules
+    Plan(plan::Options),
     /// Run clang with chordal as its register allocator
     Cc(Passed),
     /// Run clang++ with chordal as its register allocator
@@ -77,6 +81,7 @@ fn run(command: Command) -> Result<ExitCode> {
         Command::Check(options) => check::run(&options).map(|()| ExitCode::SUCCESS),
         Command::Destruct(options) => destruct::run(&options).map(|()| ExitCode::SUCCESS),
         Command::Explain(options) => explain::run(&options).map(|()| ExitCode::SUCCESS),
+        Command::Plan(options) => plan::run(&options).map(|()| ExitCode::SUCCESS),
         Command::Completions { shell } => completions(shell).map(|()| ExitCode::SUCCESS),
         Command::Manual { folder } => manual(&folder).map(|()| ExitCode::SUCCESS),
         Command::Cc(_) => wrap(Tool::Clang),

@@ -41,10 +41,20 @@ impl Progress {
 
     /// Says that work starts on a function of the file that was opened last.
     pub fn reach(&self, parsed: &ParsedFunction<'_>) {
+        self.bar.set_position(self.file[0] + parsed.source.site(Site::Function).start as u64);
+        self.show(parsed);
+    }
+
+    /// As `reach`, for one of so many `steps` through the file that come in no order.
+    pub fn step(&self, parsed: &ParsedFunction<'_>, steps: usize) {
+        self.bar.inc((self.file[1] - self.file[0]) / steps as u64);
+        self.show(parsed);
+    }
+
+    fn show(&self, parsed: &ParsedFunction<'_>) {
         if self.bar.is_hidden() && self.bar.elapsed() > PATIENCE {
             self.bar.set_draw_target(ProgressDrawTarget::stderr());
         }
-        self.bar.set_position(self.file[0] + parsed.source.site(Site::Function).start as u64);
         self.bar.set_message(parsed.function.name.escape_debug().to_string());
     }
 }

@@ -14,11 +14,13 @@ mod groups;
 mod instruction;
 mod jit;
 mod machine;
+mod module;
 mod outline;
 mod tuples;
 
 use chordal::{Function, Target};
 use fastrand::Rng;
+pub use module::module;
 
 /// The target and the function of a seed.
 pub fn case(seed: u64) -> (Target, Function) {

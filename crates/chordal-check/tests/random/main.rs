@@ -5,6 +5,7 @@
 mod bundles;
 mod interpreter;
 mod malformed;
+mod modules;
 mod mutations;
 mod properties;
 

@@ -16,7 +16,7 @@ use std::num::NonZero;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use chordal::Allocator;
+use chordal::module::{Module, Worker};
 
 use crate::files::{self, Source};
 use crate::progress::Progress;
@@ -44,7 +44,7 @@ pub struct Options {
 }
 
 pub fn run(options: &Options) -> Result<()> {
-    let (mut allocator, mut progress) = (Allocator::default(), Progress::through(&options.files));
+    let mut progress = Progress::through(&options.files);
     let (mut sources, mut sections) = (Sources::under(&options.sources)?, Vec::new());
     let is_wanted =
         |name: &String| options.functions.is_empty() || options.functions.contains(name);
@@ -53,11 +53,20 @@ pub fn run(options: &Options) -> Result<()> {
         let source = Source::read(path)?;
         progress.open(&source);
         let module = source.module()?;
-        for parsed in module.functions.iter().filter(|parsed| is_wanted(&parsed.function.name)) {
-            progress.reach(parsed);
-            let (target, function) = (&module.target, &parsed.function);
-            let allocation = (allocator.allocate(target, function).cloned())
+        let whole = Module::new(&module.target, module.functions.iter().map(|it| &it.function));
+        let mut worker = Worker::new(&whole, chordal::Options::default());
+        let mut done = vec![None; module.functions.len()];
+        let needed = whole.needed_for(|index| is_wanted(&module.functions[index].function.name));
+        for &index in &needed {
+            let parsed = &module.functions[index];
+            progress.step(parsed, needed.len());
+            let allocation = (worker.allocate(index, |callee| done[callee].as_ref()))
                 .map_err(|error| report::refusal(&source, parsed, &error))?;
+            let allocation = done[index].insert(allocation);
+            if !is_wanted(&parsed.function.name) {
+                continue;
+            }
+            let (allocator, target, function) = worker.last(index);
             sources.load(&parsed.names);
             sections.push(page::section(&Subject {
                 number: sections.len(),
@@ -66,7 +75,7 @@ pub fn run(options: &Options) -> Result<()> {
                 function,
                 names: &parsed.names,
                 sources: &sources,
-                allocation: &allocation,
+                allocation,
                 stats: allocator.stats(target, function),
                 explanation: &allocator.explain(target, function),
             }));

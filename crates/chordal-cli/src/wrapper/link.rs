@@ -4,9 +4,11 @@
 //! built, so clang is asked. lld always gets the plugin, as it compiles bitcode even without `-flto`.
 
 use std::ffi::OsString;
+use std::fs;
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::Path;
 use std::process::{Command, Stdio};
-use std::time::UNIX_EPOCH;
+use std::time::SystemTime;
 
 use anyhow::{Result, bail};
 
@@ -72,8 +74,17 @@ fn lld_version(linker: &str) -> Option<u32> {
 fn for_lld(plugin: &Path, options: &[OsString]) -> Result<Vec<OsString>> {
     // LLVM's options are part of the key of the ThinLTO cache, so a new plugin misses it.
     let file = plugin.metadata()?;
-    let built = file.modified()?.duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos();
-    let stamp = format!("-chordal-build={}-{built}", file.len());
+    let mut stamp = DefaultHasher::new();
+    (file.len(), file.modified()?).hash(&mut stamp);
+    for option in options.iter().map(|option| option.to_string_lossy()) {
+        // So does a new plan. A module that came from the cache would write no summary.
+        match option.trim_start_matches('-').split_once('=') {
+            Some(("chordal-plan", path)) => fs::read(path).ok().hash(&mut stamp),
+            Some(("chordal-summary", _)) => SystemTime::now().hash(&mut stamp),
+            _ => {}
+        }
+    }
+    let stamp = format!("-chordal-build={:x}", stamp.finish());
     // Only `-load` comes in time for our options, and only the other stops lld if it fails.
     let mut flags = vec![joined("--load-pass-plugin=", plugin)];
     for option in [joined("-load=", plugin), stamp.into()].iter().chain(options) {

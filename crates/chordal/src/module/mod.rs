@@ -3,7 +3,7 @@
 //! A [`Module`] is a list of functions whose [`Links`](crate::Links) name their callees. They are
 //! allocated callees first, and each one's [clobbers](crate::Allocation::clobbers) replace the
 //! convention's at the calls to it. A call keeps the convention if it is indirect, closes a cycle or
-//! may return twice, or if its callee is unknown or replaceable. An internal function may also
+//! may return twice or collect garbage, or if its callee is unknown or replaceable. An internal function may also
 //! [waive](crate::Waiver) the saves that its callers can bear more cheaply.
 //!
 //! ```
@@ -101,7 +101,7 @@ impl<'a> Module<'a> {
                     if !can_bear_more(function, block, site.inst) {
                         *linkage = Linkage::Exact.min(*linkage);
                     }
-                    if *linkage != Linkage::Replaceable && kind != Kind::CallTwice {
+                    if *linkage != Linkage::Replaceable && !needs_convention(function, site.inst) {
                         known_calls[index].push(Site {
                             block,
                             inst: site.inst,
@@ -135,6 +135,16 @@ impl<'a> Module<'a> {
         self.known_calls[index].iter().map(|call| call.callee)
     }
 
+    /// As [`order`](Self::order), for the functions that are wanted and those that they depend on.
+    pub fn needed_for(&self, is_wanted: impl Fn(usize) -> bool) -> Vec<usize> {
+        let mut is_needed: Vec<bool> = (0..self.functions.len()).map(is_wanted).collect();
+        for index in self.schedule.order.iter().rev().map(|&index| index as usize) {
+            let is_awaiting = is_needed[index];
+            self.awaits(index).for_each(|callee| is_needed[callee] |= is_awaiting);
+        }
+        self.order().filter(|&index| is_needed[index]).collect()
+    }
+
     /// Allocates every function, on this thread. The error is that of the first one that has any.
     pub fn allocate(&self, options: Options) -> Result<Vec<Allocation>, Error> {
         let mut worker = Worker::new(self, options);
@@ -144,6 +154,12 @@ impl<'a> Module<'a> {
         }
         results.into_iter().collect()
     }
+}
+
+/// Neither a second return nor a collector can find more registers than the convention keeps.
+fn needs_convention(caller: &Function, call: Inst) -> bool {
+    caller.instruction(call).kind == Kind::CallTwice
+        || caller.safepoints.binary_search(&call).is_ok()
 }
 
 /// Whether `caller` can be allocated whichever of the callee-saved registers this call destroys too.
@@ -164,6 +180,8 @@ fn can_bear_more(caller: &Function, block: Block, call: Inst) -> bool {
     caller.saves != Saves::OnEntry
         && instruction.kind == Kind::Call
         && instruction.remat.is_none()
+        && !needs_convention(caller, call)
+        && caller.bundles.around(call).members().len() == 1
         && !is_pinned(call)
         && !is_pinned_next
         && caller.operands(call).iter().all(is_clear)

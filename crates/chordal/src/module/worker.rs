@@ -6,7 +6,7 @@ use super::{Module, Site};
 use crate::function::{EdgeKind, Function};
 use crate::ids::Set;
 use crate::links::{Linkage, Waiver};
-use crate::{Allocation, Allocator, Error, Options, Stats};
+use crate::{Allocation, Allocator, Error, Options, Target};
 
 /// One thread's share of the work on a [`Module`]. What it has done before changes no result.
 pub struct Worker<'a> {
@@ -43,7 +43,8 @@ impl<'a> Worker<'a> {
                 self.narrow(given, call, set);
             }
         }
-        if let Some(price) = module.schedule.prices[index] {
+        if let Some(price) = module.schedule.prices[index].filter(|_| given.links.waiver.is_none())
+        {
             let regs = self.waivable(index)?;
             let links = &mut self.narrowed.get_or_insert_with(|| given.clone()).links;
             links.waiver = Some(Waiver { regs, price });
@@ -58,10 +59,11 @@ impl<'a> Worker<'a> {
         Ok(allocation)
     }
 
-    /// The cost of the last allocation, which must be a successful one of the function at `index`.
-    pub fn stats(&self, index: usize) -> Stats {
+    /// The allocator, and what it was last given for the function at `index`: its calls have their
+    /// true clobbers there. With these it can give that allocation's [cost](Allocator::stats).
+    pub fn last(&self, index: usize) -> (&Allocator, &Target, &Function) {
         let function = self.narrowed.as_ref().unwrap_or(self.module.functions[index]);
-        self.allocator.stats(&self.sets.target, function)
+        (&self.allocator, &self.sets.target, function)
     }
 
     fn narrow(&mut self, given: &Function, call: &Site, set: Set) {
