@@ -30,7 +30,8 @@ Links Calls::enter(MachineFunction &MF) {
   if (!Own)
     return Result;
   Result.Linked = Own->IsExact ? Linkage::Exact : Linkage::Replaceable;
-  if (Own->Price >= 0) {
+  // A pass since the survey, such as one that merges functions, may have taken its address.
+  if (Own->Price >= 0 && !MF.getFunction().hasAddressTaken()) {
     Result.Waivable = Scratch->waivable();
     Result.Price = Own->Price;
   }

@@ -5,6 +5,8 @@
 // `plan` module says when the shadow is stale, and why that is enough.
 
 #include "Promotion.h"
+#include "llvm/BinaryFormat/Dwarf.h"
+#include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/Dominators.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
@@ -75,6 +77,10 @@ Function *makeTwin(Function &F, const Party &P, StringRef Suffix) {
   for (unsigned Kind : {LLVMContext::MD_prof, LLVMContext::MD_section_prefix})
     Twin->setMetadata(Kind, F.getMetadata(Kind));
   Twin->setSubprogram(F.getSubprogram());
+  // A debugger must not call it with the arguments that the source has.
+  if (DISubprogram *Info = F.getSubprogram(); Info && Info->getType())
+    Info->replaceType(
+        MDNode::replaceWithPermanent(Info->getType()->cloneWithCC(dwarf::DW_CC_nocall)));
   F.setSubprogram(nullptr);
   Twin->splice(Twin->begin(), &F);
   for (auto [Old, New] : zip(F.args(), Twin->args())) {
@@ -102,7 +108,11 @@ public:
       : F(F), Own(Own), All(All), Promoted(Promoted), Builder(F.getContext()) {}
 
   void run() {
-    SmallVector<Instruction *, 64> Original(make_pointer_range(instructions(F)));
+    SmallVector<Instruction *, 64> Original;
+    // Phis may be folded away meanwhile.
+    for (Instruction &I : instructions(F))
+      if (!isa<PHINode>(I))
+        Original.push_back(&I);
     if (Own)
       enter();
     for (Instruction *I : Original)
@@ -308,6 +318,7 @@ Bound followPlan(Module &M, const Survey &Summary, const Duties &Plan, StringRef
   for (auto &[F, P] : All) {
     if (P.Twin != F && F->hasLocalLinkage() && F->use_empty()) {
       P.Twin->takeName(F);
+      F->replaceAllUsesWith(P.Twin);
       F->eraseFromParent();
     }
     Result.push_back({P.Twin, P.Agreed});

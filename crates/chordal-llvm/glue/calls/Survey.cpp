@@ -4,6 +4,7 @@
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/IR/CFG.h"
 #include "llvm/IR/Dominators.h"
+#include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/ProfDataUtils.h"
 #include "llvm/IR/RuntimeLibcalls.h"
@@ -16,6 +17,9 @@ namespace chordal {
 namespace {
 
 constexpr StringLiteral Shapes[] = {"i1", "i8", "i16", "i32", "i64", "ptr", "float", "double"};
+
+/// How the stack pointer's name ends in the constraints of inline assembly.
+constexpr StringLiteral StackPointers[] = {"sp}", "{x2}"};
 
 /// Empty for a type that is no scalar.
 StringRef shapeOf(Type *T) {
@@ -109,8 +113,13 @@ struct Traits {
       return;
     Intrinsic::ID Id = Call->getIntrinsicID();
     bool ReturnsTwice = Call->hasFnAttr(Attribute::ReturnsTwice) || Id == Intrinsic::eh_sjlj_setjmp;
-    IsRigid |= ReturnsTwice || Call->isInlineAsm() || Id == Intrinsic::stackrestore;
-    CannotHold |= ReturnsTwice || isa<CallBrInst>(I) || Call->isMustTailCall();
+    auto *Assembly = dyn_cast<InlineAsm>(Call->getCalledOperand());
+    bool MovesStack = Assembly && any_of(StackPointers, [&](StringRef Name) {
+                        return Assembly->getConstraintString().contains_insensitive(Name);
+                      });
+    IsRigid |= ReturnsTwice || MovesStack || Id == Intrinsic::stackrestore;
+    CannotHold |= ReturnsTwice || isa<CallBrInst>(I) || Call->isMustTailCall() ||
+                  Id == Intrinsic::experimental_deoptimize;
     CannotCarry |= is_contained({Intrinsic::returnaddress, Intrinsic::addressofreturnaddress,
                                  Intrinsic::frameaddress, Intrinsic::sponentry,
                                  Intrinsic::localescape, Intrinsic::eh_dwarf_cfa},
@@ -237,17 +246,19 @@ Survey::Survey(Module &M, const TargetMachine &Machine, const Backend &Hooks, bo
   bool HasDirectCalls = Machine.getCodeModel() != CodeModel::Large;
   std::vector<Outliner::Body> Bodies(Procedures.size());
   std::vector<bool> KeepsConvention(Procedures.size());
+  std::vector<const TargetSubtargetInfo *> Subtargets;
+  for (Function *F : Procedures)
+    Subtargets.push_back(F->isDeclaration() ? nullptr : Machine.getSubtargetImpl(*F));
   Outliner Reader(*this);
-  for (auto [F, Body] : zip(Procedures, Bodies)) {
+  for (auto [F, Body, Subtarget] : zip(Procedures, Bodies, Subtargets)) {
     if (F->isDeclarationForLinker())
       continue;
     Body = Reader.outline(*F);
     // Other features may reserve other registers.
-    const TargetSubtargetInfo *Subtarget = Machine.getSubtargetImpl(*F);
     for (const Event &E : Body.Events)
       if (E.What <= Event::TailCall && E.Subject != NoIndex &&
           Procedures[E.Subject]->hasLocalLinkage())
-        if (Body.Found.IsRigid || Subtarget != Machine.getSubtargetImpl(*Procedures[E.Subject]))
+        if (Body.Found.IsRigid || Subtarget != Subtargets[E.Subject])
           KeepsConvention[E.Subject] = true;
   }
   for (auto [Number, F, Body] : enumerate(Procedures, Bodies)) {

@@ -89,6 +89,22 @@ class AArch64 : public Backend {
               MachineInstrBuilder(MF, MI).addReg(Whole, RegState::ImplicitDefine);
   }
 
+  /// Veneers and the late passes have x16 and x17, and a platform may have x18.
+  AcrossCalls acrossCalls(StringRef Register) const override {
+    unsigned Number;
+    if (Register.drop_front().getAsInteger(10, Number))
+      return AcrossCalls::Conventional;
+    if (Register[0] == 'X' && Number < 16)
+      return AcrossCalls::Integer;
+    if (Register[0] == 'X' && Number >= 19 && Number <= 28)
+      return AcrossCalls::Waivable;
+    return Register[0] == 'D' && (Number < 8 || Number >= 16) ? AcrossCalls::Float
+                                                              : AcrossCalls::Conventional;
+  }
+
+  unsigned argumentRegisters(bool Floats) const override { return 8; }
+  unsigned resultRegisters(bool Floats) const override { return 8; }
+
   bool canWrap(const Triple &T) const override { return T.isOSBinFormatELF(); }
 
   Saves permittedSaves(const MachineFunction &MF) const override {

@@ -84,6 +84,24 @@ class RISCV : public Backend {
     }
   }
 
+  /// Tail calls, landing pads and calls to outlined or saving code have t0 to t2.
+  AcrossCalls acrossCalls(StringRef Register) const override {
+    bool IsFloat = Register.starts_with("F") && Register.consume_back("_D");
+    unsigned Number;
+    if ((!IsFloat && !Register.starts_with("X")) || Register.drop_front().getAsInteger(10, Number))
+      return AcrossCalls::Conventional;
+    bool IsSaved = Number == 9 || (Number >= 18 && Number <= 27);
+    if (IsFloat)
+      return IsSaved || Number == 8 ? AcrossCalls::Conventional : AcrossCalls::Float;
+    if (IsSaved)
+      return AcrossCalls::Waivable;
+    return Number >= 10 ? AcrossCalls::Integer : AcrossCalls::Conventional;
+  }
+
+  unsigned argumentRegisters(bool Floats) const override { return 8; }
+  /// A structure of more than two members is returned in memory, whatever their kinds.
+  unsigned resultRegisters(bool Floats) const override { return Floats ? 0 : 2; }
+
   bool canWrap(const Triple &T) const override { return T.isOSBinFormatELF(); }
 
   Saves permittedSaves(const MachineFunction &MF) const override {

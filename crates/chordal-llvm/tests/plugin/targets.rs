@@ -10,12 +10,12 @@ use crate::saves::own_saves;
 use crate::tools::*;
 
 #[derive(Clone, Copy)]
-struct Machine {
-    flags: &'static [&'static str],
-    qemu: &'static [&'static str],
+pub struct Machine {
+    pub flags: &'static [&'static str],
+    pub qemu: &'static [&'static str],
 }
 
-const AARCH64: Machine = Machine {
+pub const AARCH64: Machine = Machine {
     flags: &["--target=aarch64-linux-gnu"],
     qemu: &["qemu-aarch64", "-cpu", "cortex-a72"],
 };
@@ -23,7 +23,8 @@ const SVE: Machine = Machine {
     flags: &["--target=aarch64-linux-gnu", "-march=armv8.2-a+sve2"],
     qemu: &["qemu-aarch64", "-cpu", "max,sve512=on"],
 };
-const RISCV: Machine = Machine { flags: &["--target=riscv64-linux-gnu"], qemu: &["qemu-riscv64"] };
+pub const RISCV: Machine =
+    Machine { flags: &["--target=riscv64-linux-gnu"], qemu: &["qemu-riscv64"] };
 const RVV: Machine = Machine {
     flags: &["--target=riscv64-linux-gnu", "-march=rv64gcv"],
     qemu: &["qemu-riscv64", "-cpu", "rv64,v=true,vlen=256,vext_spec=v1.0"],
@@ -42,7 +43,7 @@ const RUNTIME_HEADERS: &str = "-I../../../bench/freestanding/include";
 const HOSTED: [&str; 3] = ["-static", "-fuse-ld=lld", "-lm"];
 
 impl Machine {
-    fn with<'a>(self, flags: &[&'a str]) -> Vec<&'a str> {
+    pub fn with<'a>(self, flags: &[&'a str]) -> Vec<&'a str> {
         let headers = self.is_freestanding().then_some(RUNTIME_HEADERS);
         self.flags.iter().chain(flags).copied().chain(headers).collect()
     }
@@ -51,7 +52,7 @@ impl Machine {
         self.flags.contains(&"-ffreestanding")
     }
 
-    fn emulate(self, program: &Path) -> Command {
+    pub fn emulate(self, program: &Path) -> Command {
         let mut qemu = Command::new(self.qemu[0]);
         qemu.args(&self.qemu[1..]).arg(program);
         qemu
@@ -85,7 +86,7 @@ impl Machine {
     }
 
     /// The instructions of a function.
-    fn code(self, source: &str, function: &str, flags: &[&str]) -> String {
+    pub fn code(self, source: &str, function: &str, flags: &[&str]) -> String {
         let assembly = output(chordal(source, &self.with(flags)).args(["-S", "-o", "-"]));
         let (_, rest) = assembly.split_once(&format!("\n{function}:")).unwrap();
         rest.split_once(".Lfunc_end").unwrap().0.to_owned()
