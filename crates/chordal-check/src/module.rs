@@ -11,8 +11,8 @@ use alloc::vec;
 use alloc::vec::Vec;
 
 use chordal::{
-    Action, Allocation, Callee, EdgeKind, Form, Function, Id, Inst, Kind, Linkage, Place, Point,
-    Reg, RegSet, Saves, Set, Site, Target, Waiver,
+    Action, Allocation, Callee, Constraint, EdgeKind, Form, Function, Id, Inst, Kind, Linkage,
+    Place, Point, Reg, RegSet, Saves, Set, Site, Target, Waiver,
 };
 
 use crate::graph::{Graph, head};
@@ -173,11 +173,24 @@ impl<'a> ModuleChecker<'a> {
             .collect::<Vec<_>>()
         {
             if let EdgeKind::Exceptional(own) = caller.successor(edge).kind {
-                let both = self.set([self.covered(own), self.covered(convention)].concat());
+                let both =
+                    self.set([self.covered(own), self.lost(caller, inst, convention)].concat());
                 caller.set_edge_kind(edge, EdgeKind::Exceptional(both));
             }
         }
         Ok(())
+    }
+
+    /// What is gone after an exception: all that the convention destroys, but for the call's results.
+    fn lost(&self, caller: &Function, call: Inst, convention: Set) -> Vec<Reg> {
+        let (mut set, operands) = (self.target.set(convention).clone(), caller.operands(call));
+        let tied = input::ties(operands).map(|(_, source)| &operands[source]);
+        for operand in operands.iter().filter(|operand| operand.role.is_def()).chain(tied) {
+            if let Constraint::Fixed(reg) = operand.constraint {
+                set.except.push(reg);
+            }
+        }
+        covered_among(&self.target, &set, &self.all)
     }
 
     /// Checks that nothing on a path to a return changes a register that `promise` leaves alone.

@@ -6,8 +6,8 @@ use alloc::vec::Vec;
 
 use super::survey::Visits;
 use crate::allocation::{Action, Allocation, Form, Place, Point};
-use crate::function::{EdgeKind, Function};
-use crate::ids::{Id, Reg, Set};
+use crate::function::{Constraint, EdgeKind, Function};
+use crate::ids::{Id, Inst, Reg, Set};
 use crate::target::{RegSet, Target};
 
 /// For each register of the target, whether it is meant.
@@ -147,9 +147,22 @@ impl Sets {
         set
     }
 
-    pub fn union(&mut self, a: Set, b: Set) -> Set {
-        let [a, b] = [a, b].map(|set| covered_by(&self.target, set));
-        self.add(a.iter().zip(b).map(|(a, b)| a | b).collect())
+    /// What an exceptional edge that destroys `own` does on top of that, if it leaves from `call`: an
+    /// unwinder restores only what the convention has saved.
+    pub fn thrown(&mut self, own: Set, caller: &Function, call: Inst) -> Set {
+        let (convention, operands) = (caller.instruction(call).clobbers, caller.operands(call));
+        let results = operands.iter().filter(|operand| operand.role.is_def()).filter_map(|def| {
+            let source = if let Constraint::Tied(to) = def.constraint {
+                &operands[usize::from(to)]
+            } else {
+                def
+            };
+            if let Constraint::Fixed(reg) = source.constraint { Some(reg) } else { None }
+        });
+        let RegSet { regs, except, .. } = self.target.set(convention);
+        let lost =
+            covered(&self.target, regs, &except.iter().copied().chain(results).collect::<Vec<_>>());
+        self.add(covered_by(&self.target, own).iter().zip(lost).map(|(a, b)| a | b).collect())
     }
 
     /// A set that covers all that is marked, and as little else as can be said.

@@ -69,10 +69,9 @@ impl<'a> Worker<'a> {
     fn narrow(&mut self, given: &Function, call: &Site, set: Set) {
         let function = self.narrowed.get_or_insert_with(|| given.clone());
         function.set_clobbers(call.inst, set);
-        // An unwinder restores only what the convention has saved.
         for edge in given.edges(call.block).filter(|_| call.inst == given.terminator(call.block)) {
             if let EdgeKind::Exceptional(own) = given.successor(edge).kind {
-                let all = self.sets.union(own, given.instruction(call.inst).clobbers);
+                let all = self.sets.thrown(own, given, call.inst);
                 function.set_edge_kind(edge, EdgeKind::Exceptional(all));
             }
         }
