@@ -90,10 +90,13 @@ fn source_column(subject: &Subject) -> String {
         let mut above = None;
         column.push('\n');
         for line in piece.lines.clone() {
-            if let Some(at) = subject.source(line).filter(|&at| above.replace(at) != Some(at)) {
+            let is_own = matches!(subject.explanation.lines[line], Line::Inst(_));
+            if let Some(at) =
+                subject.source(line).filter(|&at| is_own && above.replace(at) != Some(at))
+            {
                 column += &match subject.sources.text(at) {
                     Some(text) => {
-                        format!("{:>6}  {}", at.line, text.replace(char::is_control, " "))
+                        format!("{:>4}  {}", at.line, text.replace(char::is_control, " "))
                     }
                     None => words::position(at),
                 };

@@ -82,7 +82,7 @@ impl Subject<'_> {
         let of = |inst: Inst| self.names.lines.get(inst.index())?.as_ref();
         let insts = self.function.insts(self.explanation.piece(line).block);
         let next = match self.explanation.lines[line] {
-            Line::Inst(inst) => inst,
+            Line::Inst(inst) => return of(inst),
             Line::Prologue => Inst(0),
             Line::Edit(index) => match self.allocation.edits[index].at {
                 Point::Before(inst) => inst,
