@@ -32,6 +32,7 @@ fn main() -> Result<()> {
     for entry in fs::read_dir("glue")?
         .chain(fs::read_dir("glue/bundles")?)
         .chain(fs::read_dir("glue/calls")?)
+        .chain(fs::read_dir("glue/groups")?)
         .chain(fs::read_dir("glue/targets")?)
     {
         sources.push(entry?.path());

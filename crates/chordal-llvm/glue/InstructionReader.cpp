@@ -147,7 +147,7 @@ void InstructionReader::addOrdinary(MachineInstr &MI) {
     if (Calling == Sequence::Arguments)
       Calling = Sequence::Called;
   }
-  if (IsSimple && !offerRemat(MI, I)) {
+  if (IsSimple && !T.IsPlain && !offerRemat(MI, I)) {
     offerForms(MI, I, O);
     offerRematFromInputs(MI, I);
   }
@@ -370,8 +370,9 @@ void InstructionReader::offerForms(MachineInstr &MI, Inst &I, Origin &O) {
     return;
   Forms Possible = Table.of(MI);
 
-  if (Possible.FoldsTwins && Operands.size() == 2 && Operands[0].Value == Operands[1].Value &&
-      Operands[0].Argument == Operands[1].Argument && Sites[1]) {
+  if (Possible.FoldsTwins && !T.HasGroups && Operands.size() == 2 &&
+      Operands[0].Value == Operands[1].Value && Operands[0].Argument == Operands[1].Argument &&
+      Sites[1]) {
     Operands.pop_back();
     Sites.pop_back();
     O.Is = Origin::Twins;

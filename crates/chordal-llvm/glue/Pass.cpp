@@ -2,10 +2,12 @@
 
 #include "Pass.h"
 #include "Backends.h"
+#include "Bisection.h"
 #include "Remarks.h"
 #include "Translation.h"
 #include "bundles/Bundles.h"
 #include "calls/Calls.h"
+#include "groups/Marks.h"
 #include "llvm/CodeGen/MachineBlockFrequencyInfo.h"
 #include "llvm/CodeGen/MachineBranchProbabilityInfo.h"
 #include "llvm/CodeGen/MachineDominators.h"
@@ -155,15 +157,20 @@ private:
   void allocate(MachineFunction &MF, const Links &Linked) {
     Analyses Known = analyses();
     T.Thrown = Linked.Thrown;
+    Marks Marked(MF, *Library);
+    T.IsPlain = isPlain(MF.getFunction());
+    T.HasGroups = !Marked.empty();
     Bundles Bundled(MF, *File, T);
     Bundled.take();
     Forms.enter(MF);
-    bool MayWrap = Frames->ArePossible && !MF.getFunction().hasOptNone();
+    bool MayWrap = Frames->ArePossible && !MF.getFunction().hasOptNone() && !T.IsPlain;
     translate(MF, *File, Forms, Known, MayWrap ? permittedSaves(MF, *File) : Saves::OnEntry, T);
     Forms.leave();
     Bundled.gather();
     if (!T.Unsupported.empty())
       return fail(MF, Known, nullptr, "no support for " + T.Unsupported);
+    if (std::string Problem = Marked.bind(*File, T); !Problem.empty())
+      return fail(MF, Known, nullptr, Problem);
 
     std::vector<Label> Labels;
     if (!DumpDirectory.empty())
@@ -202,7 +209,8 @@ private:
       Succeeds = Allocate();
     }
     if (!Succeeds)
-      return fail(MF, Known, Why.At == NoIndex ? nullptr : T.Origins[Why.At].MI, str(Why.Message));
+      return fail(MF, Known, Why.At == NoIndex ? nullptr : T.Origins[Why.At].MI,
+                  str(Why.Message) + Marked.culprits(T));
 
     WrappedFrame Frame;
     if (const MachineInstr *Refused = rewrite(MF, *File, Known, T, Allocation, Frame))
@@ -211,6 +219,7 @@ private:
                       MF.getSubtarget().getInstrInfo()->getName(Refused->getOpcode()));
     if (!Bundled.finish(Allocation))
       return fail(MF, Known, nullptr, "code that was to join a bundle takes several instructions");
+    Marked.seal();
     Registers Waived;
     for (RegId Reg : Allocation.Waived)
       Waived.push_back(File->reg(Reg).id());

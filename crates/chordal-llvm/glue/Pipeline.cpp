@@ -4,10 +4,12 @@
 // swapped for a filter. This is the only file that reaches a private member of LLVM's.
 
 #include "Backends.h"
+#include "Bisection.h"
 #include "Frame.h"
 #include "Pass.h"
 #include "bundles/Bundles.h"
 #include "calls/Calls.h"
+#include "groups/Marks.h"
 #include "llvm-c/Core.h"
 #include "llvm/CodeGen/Passes.h"
 #include "llvm/CodeGen/TargetPassConfig.h"
@@ -106,9 +108,12 @@ public:
     IsScattered = false;
     Frames = std::make_shared<WrappedFrames>();
     Callees = std::make_shared<Calls>();
+    if (Pass *Bisection = createBisectionPass())
+      Real->add(Bisection);
     CrossesCalls = allocatesAcrossCalls(NewConfig.getTM<TargetMachine>());
     if (CrossesCalls)
       Real->add(createSchedulingPass(Callees, NewConfig.getTM<TargetMachine>()));
+    Real->add(createGroupChoicePass(NewConfig.getTM<TargetMachine>()));
   }
 
   void add(Pass *P) override {

@@ -66,6 +66,10 @@ struct DebugOrigin {
 /// The buffers are kept from one function to the next.
 struct Translation {
   Saves Saving;
+  /// Some instructions are in groups, where each operand must stay one of its own.
+  bool HasGroups;
+  /// No instruction is offered in another form, or to be run again.
+  bool IsPlain;
   /// What every exception destroys, on top of its call's mask. This one field is given, not filled.
   const uint32_t *Thrown = nullptr;
   Buffer<ClassId> Classes;

@@ -10,6 +10,7 @@ use chordal::{
 
 use crate::bridge::{Input, Output, OutputBuffers};
 use crate::dump::Dump;
+use crate::groups::{Groups, culprits};
 use crate::scarcity::Scarcity;
 
 /// Why a function has no allocation. The glue adds the function's name.
@@ -20,7 +21,12 @@ pub struct Fault {
 
 impl Fault {
     fn internal(cause: impl std::fmt::Display) -> Self {
-        Self { message: format!("internal error: {cause}"), at: None }
+        Self {
+            message: format!(
+                "internal error (to report it, save the input with -chordal-dump=DIR): {cause}"
+            ),
+            at: None,
+        }
     }
 }
 
@@ -47,6 +53,7 @@ pub struct Engine {
     function: Function,
     output: OutputBuffers,
     dump: Dump,
+    pub groups: Groups,
     scarcity: Scarcity,
     /// The text of the last failure, which the glue borrows.
     pub message: String,
@@ -74,17 +81,31 @@ impl Engine {
     }
 
     pub fn allocate(&mut self, input: &Input) -> Result<Output, Fault> {
-        catch_unwind(AssertUnwindSafe(|| self.allocate_or_panic(input))).unwrap_or_else(|panic| {
+        self.guarded(|engine| engine.allocate_or_panic(input))
+    }
+
+    /// Runs `work`, and makes a fault of its panic.
+    pub fn guarded<T>(
+        &mut self,
+        work: impl FnOnce(&mut Self) -> Result<T, Fault>,
+    ) -> Result<T, Fault> {
+        catch_unwind(AssertUnwindSafe(|| work(self))).unwrap_or_else(|panic| {
             self.allocator = Allocator::default();
             let text = panic.downcast_ref::<String>().map(String::as_str);
             Err(Fault::internal(text.or(panic.downcast_ref().copied()).unwrap_or("a panic")))
         })
     }
 
+    pub fn described(&self) -> Result<&Target, Fault> {
+        let target = self.target.as_ref().expect("the glue adds sets before any function");
+        target.as_ref().map_err(Fault::internal)
+    }
+
     fn allocate_or_panic(&mut self, input: &Input) -> Result<Output, Fault> {
         let target = self.target.as_mut().expect("the glue adds sets before any function");
         let target = target.as_mut().map_err(Fault::internal)?;
         input.build(&mut self.function);
+        self.function.groups.clone_from(&self.groups.next);
         if input.most_registers > 0 {
             self.scarcity.impose(target, &mut self.function, input.most_registers as usize);
         }
@@ -100,7 +121,7 @@ impl Engine {
         if !input.labels.is_empty() {
             self.dump.add_answers(&self.function);
         }
-        let allocation = outcome?;
+        let allocation = outcome.inspect_err(|error| self.groups.culprits = culprits(error))?;
         if self.check {
             chordal_check::check(target, &self.function, allocation).map_err(Fault::internal)?;
         }

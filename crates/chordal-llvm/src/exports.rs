@@ -85,7 +85,7 @@ extern "C" fn chordal_add_set(
     })
 }
 
-fn report(engine: &mut Engine, fault: Fault, failure: &mut MaybeUninit<Failure>) {
+pub fn report(engine: &mut Engine, fault: Fault, failure: &mut MaybeUninit<Failure>) {
     engine.message = fault.message;
     let at = fault.at.map_or(NO_INDEX, |inst| inst.0);
     failure.write(Failure { message: engine.message.as_bytes().into(), at });

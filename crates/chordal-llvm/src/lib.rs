@@ -8,6 +8,7 @@ mod bundles;
 mod dump;
 mod engine;
 mod exports;
+mod groups;
 mod program;
 mod scarcity;
 

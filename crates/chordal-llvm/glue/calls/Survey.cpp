@@ -1,4 +1,5 @@
 #include "Survey.h"
+#include "../Bisection.h"
 #include "llvm/Analysis/BlockFrequencyInfo.h"
 #include "llvm/Analysis/BranchProbabilityInfo.h"
 #include "llvm/Analysis/LoopInfo.h"
@@ -69,7 +70,7 @@ bool isOrdinary(const Function &F) {
                                              "no_caller_saved_registers",
                                              "no_callee_saved_registers"};
   return (F.getCallingConv() == CallingConv::C || F.getCallingConv() == CallingConv::Fast) &&
-         !F.hasOptNone() && !F.hasFnAttribute(Attribute::Naked) &&
+         !F.hasOptNone() && !isPlain(F) && !F.hasFnAttribute(Attribute::Naked) &&
          !F.hasFnAttribute(Attribute::ReturnsTwice) && !F.hasPrologueData() && !F.hasGC() &&
          none_of(Extras, [&](StringRef Name) { return F.hasFnAttribute(Name); });
 }

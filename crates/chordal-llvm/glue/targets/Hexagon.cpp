@@ -12,6 +12,10 @@ class Hexagon : public Backend {
   StringRef name() const override { return "hexagon"; }
   bool handles(const Triple &T) const override { return T.getArch() == Triple::hexagon; }
 
+  StringRef passingOrder(bool Results) const override {
+    return Results ? "R0" : "R0 R1 R2 R3 R4 R5";
+  }
+
   PassRole roleOf(StringRef Pass) const override {
     return is_contained({"expand-condsets", "hexagon-move-phicopy", "tfr-cleanup"}, Pass)
                ? PassRole::Dropped

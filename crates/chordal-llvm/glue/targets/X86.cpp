@@ -17,6 +17,10 @@ class X86 : public Backend {
   StringRef name() const override { return "x86-64"; }
   bool handles(const Triple &T) const override { return T.getArch() == Triple::x86_64; }
 
+  StringRef passingOrder(bool Results) const override {
+    return Results ? "RAX XMM0" : "RDI RSI RDX RCX R8 R9 XMM0 XMM1 XMM2 XMM3";
+  }
+
   PassRole roleOf(StringRef Pass) const override {
     if (Pass == "x86-tile-config" || Pass == "x86-fast-tile-config")
       return PassRole::Dropped;

@@ -107,6 +107,11 @@ public:
   /// Whether a spill of a class stores exactly the register's low bytes, as many as its size says.
   virtual bool isBitwise(llvm::StringRef Class) const { return true; }
 
+  /// The registers that take the first few arguments, or results, under the usual convention, in
+  /// order and with spaces between them. They only guide the choice of registers for a module's
+  /// groups.
+  virtual llvm::StringRef passingOrder(bool Results) const { return {}; }
+
   // Instructions
 
   /// Whether a block may be put on an edge that `canSplitCriticalEdge` accepts.
