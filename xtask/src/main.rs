@@ -1,7 +1,9 @@
-//! `cargo xtask`: set-up, tests and benchmarks.
+//! `cargo xtask`: set-up, tests, benchmarks and packaging.
 
 mod bench;
+mod browser;
 mod corpus;
+mod dist;
 mod files;
 mod packages;
 mod process;
@@ -17,7 +19,7 @@ use crate::bench::{Bench, Llc};
 use crate::corpus::{Build, Corpus, Machine, PROGRAMS, Selection};
 use crate::process::Run;
 
-/// Set-up, tests and benchmarks of the chordal workspace.
+/// Set-up, tests, benchmarks and packaging of the chordal workspace.
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Task {
@@ -26,10 +28,18 @@ enum Task {
     /// Install missing Debian packages and run every test.
     Test(Corpus),
     /// Measure chordal beside LLVM's own allocator.
-    Bench(Bench),
+    Bench(Box<Bench>),
     /// Test chordal under Wasmtime.
     #[command(subcommand)]
     Wasm(wasm::Check),
+    /// Try the page of `chordal explain` in headless Chromium.
+    Browser(browser::Browse),
+    /// Build the command, the plugin and the C library, and install them under a prefix.
+    Install(dist::Install),
+    /// Build the Debian package, and print its path.
+    Dist(dist::Dist),
+    /// Generate the C header.
+    Header,
     /// Build the benchmark programs and print their paths.
     Corpus {
         #[command(flatten)]
@@ -54,12 +64,20 @@ fn main() -> ExitCode {
 fn run(task: Task) -> Result<()> {
     std::env::set_current_dir(workspace::root())?;
     match task {
-        Task::Setup => {
-            packages::install(&[packages::LLVM, packages::TEST, packages::EMULATE, packages::LINT])
-        }
+        Task::Setup => packages::install(&[
+            packages::LLVM,
+            packages::TEST,
+            packages::EMULATE,
+            packages::C_LIBRARY,
+            packages::LINT,
+        ]),
         Task::Test(corpus) => test(&corpus),
         Task::Bench(bench) => bench.run(),
         Task::Wasm(check) => check.run(),
+        Task::Browser(browse) => browse.run(),
+        Task::Install(install) => install.run(),
+        Task::Dist(dist) => dist.run(),
+        Task::Header => dist::write_header(),
         Task::Corpus { selection, corpus, build, on } => {
             for module in corpus.modules(&selection.programs(), on.map_or(build, Build::On))? {
                 println!("{}", module.display());
@@ -70,10 +88,11 @@ fn run(task: Task) -> Result<()> {
 }
 
 fn test(corpus: &Corpus) -> Result<()> {
-    packages::install(&[packages::LLVM, packages::TEST, packages::EMULATE])?;
+    packages::install(&[packages::LLVM, packages::TEST, packages::EMULATE, packages::C_LIBRARY])?;
     // Tests run the command and load the plugin, and `cargo test` does not build a cdylib.
     workspace::cargo().args(["build", "--workspace", "--exclude", "xtask"]).run()?;
     workspace::cargo().args(["test", "--workspace"]).run()?;
+    dist::test_c_library()?;
     wasm::Check::Spec.run()?;
 
     // The debug build of the plugin also checks the allocator's own assertions.

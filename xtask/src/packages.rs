@@ -13,6 +13,14 @@ pub const TEST: &[&str] = &["gdb", "make"];
 /// To build for the other machines and run there, beyond [`LLVM`].
 pub const EMULATE: &[&str] =
     &["libstdc++-12-dev-arm64-cross", "libstdc++-12-dev-riscv64-cross", "qemu-user"];
+/// To generate the C header and try the C library.
+pub const C_LIBRARY: &[&str] = &["cbindgen-web", "clang-format-22", "pkgconf"];
+/// To build the Debian package, beyond [`LLVM`].
+pub const DIST: &[&str] = &["binutils", "dpkg-dev"];
+/// To build projects with that package.
+pub const TRIAL: &[&str] = &["autoconf", "ccache", "cmake", "make", "pkgconf"];
+/// To try the page of `chordal explain`.
+pub const BROWSER: &[&str] = &["chromium", "chromium-driver", "curl", "fonts-dejavu-core"];
 /// To count executed instructions.
 pub const COUNT: &[&str] = &["valgrind"];
 /// To build a program that profiles itself, beyond [`LLVM`].

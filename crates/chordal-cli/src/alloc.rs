@@ -81,6 +81,7 @@ pub fn run(options: &Options) -> Result<()> {
         let results =
             results.map_err(|(index, error)| report::refusal(&source, &parsed[index], &error))?;
         if options.check {
+            crate::check::ssa_forms(&source, &module)?;
             let members: Vec<_> =
                 parsed.iter().zip(&results).map(|(it, result)| (&it.function, &result.0)).collect();
             parallel::check(target, &members, |index| progress.step(&parsed[index], steps))

@@ -23,6 +23,7 @@ pub fn run(options: &Options) -> Result<()> {
     );
     let (input, output) = (Source::read(&options.input)?, Source::read(&options.result)?);
     let module = input.module()?;
+    ssa_forms(&input, &module)?;
     let results = chordal_text::read_result(&output.text, &module)
         .map_err(|error| report::syntax(&output, error))?;
     let progress = Progress::through_one(&input);
@@ -38,4 +39,13 @@ pub fn run(options: &Options) -> Result<()> {
         })?;
     drop(progress);
     files::print(&format!("{}\n", stats::summary(results.len(), true)))
+}
+
+/// Proves the SSA form of each function that the file gives with variables.
+pub fn ssa_forms(source: &Source, module: &chordal_text::Module<'_>) -> Result<()> {
+    module.functions.iter().try_for_each(|parsed| {
+        let Some(original) = &parsed.with_variables else { return Ok(()) };
+        chordal_check::check_ssa(&module.target, original, &parsed.function)
+            .map_err(|violation| report::own_violation(source, parsed, &violation))
+    })
 }

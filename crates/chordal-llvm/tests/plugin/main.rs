@@ -1,6 +1,7 @@
 //! Drives the plugin through clang, llc and lld, on the programs in the folders beside this one.
 
 mod calls;
+mod remarks;
 mod saves;
 mod targets;
 mod tools;

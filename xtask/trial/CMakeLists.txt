@@ -1,0 +1,5 @@
+cmake_minimum_required(VERSION 3.16)
+project(trial C CXX)
+add_library(twice STATIC twice.cpp)
+add_executable(trial main.c)
+target_link_libraries(trial twice)

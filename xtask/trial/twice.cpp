@@ -1,0 +1,7 @@
+extern "C" int twice(int number) {
+  try {
+    throw number;
+  } catch (int caught) {
+    return 2 * caught;
+  }
+}
