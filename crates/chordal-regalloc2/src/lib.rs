@@ -86,5 +86,8 @@ pub fn run_with_ctx<'a, F: Function>(
         environment::check(func, env, output);
         suspect.done();
     }
+    if allocator.trim() {
+        *input = Default::default();
+    }
     Ok(output)
 }

@@ -188,6 +188,17 @@ impl Allocator {
         Ok(())
     }
 
+    /// Frees the buffers, and with them the last allocation, if that was of a large function. Tells
+    /// whether it did, so that a host can do the same. Calling this once each result has been used
+    /// keeps the allocator from adding to the host's peak memory.
+    pub fn trim(&mut self) -> bool {
+        let is_large = self.analyser.is_large();
+        if is_large {
+            *self = Self::new(self.options);
+        }
+        is_large
+    }
+
     /// The cost of the last allocation, which must be a successful one of this function.
     pub fn stats(&self, target: &Target, function: &Function) -> Stats {
         Stats::of(&self.analyser.facts(target, function, self.options), &self.draft.allocation)

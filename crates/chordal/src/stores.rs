@@ -254,6 +254,7 @@ impl Graph {
         self.offer(head, end, cost_in(facts, info.block) * 1.01, chance);
     }
 
+    #[inline(always)]
     fn offer(&mut self, from: u32, to: u32, cost: f32, chance: Chance) {
         match (from, to) {
             (NONE, _) => self.cut.source_arc(to, cost),

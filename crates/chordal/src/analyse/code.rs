@@ -89,6 +89,8 @@ pub(crate) struct Step {
     pub ops: Span,
     /// Clobbers or pins take registers away here.
     pub is_barred: bool,
+    /// Not only its own clobbers do: pins, or those of an exceptional edge.
+    pub is_pinned: bool,
     /// It is a call that clobbers registers.
     pub is_call: bool,
     /// Not barred; up to three early uses and one late definition, all of one cell, and none fixed,
@@ -107,7 +109,18 @@ impl Step {
         self.shape.uses.map(|position| OpId(self.ops.start + u32::from(position)))
     }
 
-    /// Likewise its definition.
+    /// Visits them. Few steps have a third, so that one is worth a branch.
+    #[inline(always)]
+    pub fn each_use(&self, mut visit: impl FnMut(OpId)) {
+        let [first, second, third] = self.uses();
+        visit(first);
+        visit(second);
+        if third != second {
+            visit(third);
+        }
+    }
+
+    /// The definition of a plain step, as its [`Shape`] gives it.
     #[inline]
     pub fn def(&self) -> OpId {
         OpId(self.ops.start + u32::from(self.shape.def))

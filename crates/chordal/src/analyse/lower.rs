@@ -13,7 +13,7 @@ use super::validate::Traits;
 use super::{Arg, Code, DEAD, Flow, LIVE_OUT, Mode, Op, OpId, Spot, Step, StepId, Var, VarInfo};
 use crate::allocation::Form;
 use crate::error::{Fault, Problem, Site};
-use crate::function::{Constraint, EdgeKind, Function, Instruction, Kind, Operand, Role};
+use crate::function::{Constraint, EdgeKind, Function, Kind, Operand, Role};
 use crate::ids::{Block, Class, Id, Inst, Set, Span, Table, Value};
 use crate::target::Target;
 use crate::target::cells::{Cells, ClassCells};
@@ -141,7 +141,8 @@ impl Pass<'_> {
         let (start, mut past_call, mut is_idle) = (self.code.steps.len(), DEAD, false);
         for inst in function.insts(block) {
             let instruction = function.instruction(inst);
-            let is_barred = self.is_barred(inst, instruction, inst == last);
+            let is_pinned = self.is_pinned(inst, inst == last);
+            let is_barred = is_pinned || self.target.cells.matters(instruction.clobbers);
             let is_call = is_barred
                 && matches!(instruction.kind, Kind::Call | Kind::CallTwice)
                 && self.target.cells.matters(instruction.clobbers);
@@ -161,7 +162,8 @@ impl Pass<'_> {
             let (is_plain, is_choosy) =
                 (shape.fits & !summary.is_special & !is_barred, summary.is_choosy);
             is_idle = !is_barred & (ops.start == ops.end);
-            let step = Step { inst, ops, is_barred, is_call, is_plain, is_choosy, shape };
+            let step =
+                Step { inst, ops, is_barred, is_pinned, is_call, is_plain, is_choosy, shape };
             self.code.steps.push_if(step, (inst == last) | !is_idle);
             if is_call {
                 past_call = past_call.min(OpId(ops.end));
@@ -183,9 +185,9 @@ impl Pass<'_> {
         Ok(())
     }
 
-    /// As [`Step::is_barred`].
+    /// As [`Step::is_pinned`].
     #[inline]
-    fn is_barred(&self, inst: Inst, instruction: &Instruction, is_last: bool) -> bool {
+    fn is_pinned(&self, inst: Inst, is_last: bool) -> bool {
         let (function, cells) = (self.function, &self.target.cells);
         let pins = |inst| self.traits.pins && cells.matters(function.instruction(inst).pinned);
         let bars = |edge| {
@@ -197,8 +199,7 @@ impl Pass<'_> {
             true => self.flow.succs(self.block).any(bars),
             false => pins(Inst(inst.0 + 1)),
         };
-        cells.matters(instruction.clobbers)
-            || (self.traits.pins | self.traits.throws) && (pins(inst) || is_barred_behind())
+        (self.traits.pins | self.traits.throws) && (pins(inst) || is_barred_behind())
     }
 
     /// Gives the result of a copy or an undef its variable, if the instruction is not needed.

@@ -59,6 +59,11 @@ impl Analyser {
         &mut self.code
     }
 
+    /// As [`Facts::is_large`], for the last run.
+    pub fn is_large(&self) -> bool {
+        is_large(&self.code, &self.live)
+    }
+
     /// The result of the last run, which was on this function.
     pub fn facts<'a>(
         &'a self,
@@ -84,6 +89,11 @@ impl Analyser {
     }
 }
 
+/// As [`Facts::is_large`]. The buffers then come to more than half a megabyte.
+fn is_large(code: &Code, live: &Liveness) -> bool {
+    code.ops.len() + live.entries.len() > 6000
+}
+
 /// A valid function and what is known of it.
 pub(crate) struct Facts<'a> {
     pub target: &'a Target,
@@ -99,6 +109,13 @@ pub(crate) struct Facts<'a> {
 }
 
 impl Facts<'_> {
+    /// Whether each phase should free its buffers when it is done. Kept, those of a large function
+    /// would add to the peak that later phases, and then the host, reach on it.
+    #[inline]
+    pub fn is_large(&self) -> bool {
+        is_large(self.code, self.live)
+    }
+
     #[inline]
     pub fn var(&self, var: Var) -> &VarInfo {
         &self.code.vars[var]
@@ -159,8 +176,10 @@ impl Facts<'_> {
     #[inline]
     pub fn barred(&self, block: Block, step: &Step, class: Class) -> Cells {
         let mut cells = 0;
-        if step.is_barred {
+        if step.is_pinned {
             self.each_bar(block, step, |set| cells |= self.cells.covered(set, class));
+        } else if step.is_barred {
+            cells = self.cells.covered(self.function.instruction(step.inst).clobbers, class);
         }
         cells
     }

@@ -10,7 +10,7 @@ use alloc::vec::Vec;
 use super::ties::Tie;
 use super::{Given, State, search};
 use crate::allocation::Form;
-use crate::analyse::{Code, DEAD, Facts, Mode, OpId, Step, StepId, Var, whole_among};
+use crate::analyse::{Code, DEAD, Facts, Mode, Op, OpId, Step, StepId, Var, whole_among};
 use crate::error::{Fault, Problem, Site};
 use crate::function::Role;
 use crate::ids::{Block, Class, Id, Inst, Table};
@@ -61,6 +61,26 @@ impl Claim {
             is_fixed: true,
             early: true,
             late,
+            is_exclusive: false,
+            may_fold: false,
+        }
+    }
+
+    /// The claim of a fixed `Use` or `Def` that is all by itself, as those of a call are.
+    #[inline]
+    fn fixed(id: OpId, op: &Op) -> Self {
+        let is_def = op.role.is_def();
+        Claim {
+            allowed: op.allowed,
+            cells: 0,
+            reads: (!is_def).then_some(op.var),
+            op: (!is_def).then_some(id),
+            def: is_def.then_some(id),
+            class: op.class,
+            bank: op.bank,
+            is_fixed: true,
+            early: !is_def,
+            late: is_def,
             is_exclusive: false,
             may_fold: false,
         }
@@ -195,9 +215,18 @@ impl Claims {
         self.of_op.resize(step.ops.range().len(), NONE);
         self.has_repeats = !demands.is_empty();
         let tie = if form == Form::AsWritten { None } else { Tie::of(given, step) };
+        let is_usual = form == Form::AsWritten && demands.is_empty() && !step.is_pinned;
         for (position, id) in step.ops.ids::<OpId>().enumerate() {
             let op = &code.ops[id];
             self.has_repeats |= op.fresh | (op.next.0 < step.ops.end);
+            if is_usual
+                & (op.mode == Mode::Fixed)
+                & op.tie.is_none()
+                & matches!(op.role, Role::Use | Role::Def)
+            {
+                self.of_op[position] = self.add(Claim::fixed(id, op));
+                continue;
+            }
             let is_untied =
                 form == Form::Untied && tie.is_some_and(|tie| id == tie.def || id == tie.source);
             // The operand whose constraint applies.

@@ -195,7 +195,11 @@ impl Assigner {
             }
             joins.leave(given, state);
         }
-        Ok(&state.result)
+        if facts.is_large() {
+            let result = core::mem::take(&mut state.result);
+            *self = Self { state: State { result, ..State::default() }, ..Self::default() };
+        }
+        Ok(&self.state.result)
     }
 }
 

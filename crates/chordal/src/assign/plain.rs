@@ -20,12 +20,15 @@ pub(super) fn assign(given: &Given, state: &mut State, id: StepId, draft: &mut D
     let mut is_ready = !step.shape.has_uses;
     while !is_ready {
         let mut least = Cells::MAX;
-        for id in step.uses() {
-            let (op, places) = (&code.ops[id], &mut draft.allocation.places);
-            let at = state.registers.at(op.var);
-            least = least.min(at & op.allowed);
-            places[place(id)] = Place::Reg(facts.class(op.class).reg_in(at));
-        }
+        step.each_use(
+            #[inline(always)]
+            |id| {
+                let (op, places) = (&code.ops[id], &mut draft.allocation.places);
+                let at = state.registers.at(op.var);
+                least = least.min(at & op.allowed);
+                places[place(id)] = Place::Reg(facts.class(op.class).reg_in(at));
+            },
+        );
         is_ready = least != 0;
         if !is_ready && !reload(given, state, id, draft) {
             return false;
@@ -159,7 +162,10 @@ pub(super) fn release(given: &Given, state: &mut State, step: &Step) {
 
 #[inline(always)]
 fn release_plain(given: &Given, state: &mut State, step: &Step) {
-    step.uses().into_iter().for_each(|id| pass(given, state, id, &given.facts.code.ops[id]));
+    step.each_use(
+        #[inline(always)]
+        |id| pass(given, state, id, &given.facts.code.ops[id]),
+    );
 }
 
 #[inline(always)]
@@ -169,7 +175,7 @@ fn pass(given: &Given, state: &mut State, id: OpId, op: &Op) {
 }
 
 /// Notes that the definition `id` writes `cells`.
-#[inline]
+#[inline(always)]
 pub(super) fn define(given: &Given, state: &mut State, step: &Step, id: OpId, cells: Cells) {
     let op = &given.facts.code.ops[id];
     let (bank, since) = (op.bank, Inst(step.inst.0 + 1));

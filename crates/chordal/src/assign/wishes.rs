@@ -5,11 +5,11 @@
 //! Nothing needs to flow round a loop: its header has chosen before its body does.
 
 use alloc::vec::Vec;
-use core::cell::Cell;
+
 use core::hint::select_unpredictable as select;
 
 use crate::analyse::{Code, Entry, Facts, Mode, Op, OpId, Spot, Step, Var};
-use crate::ids::{Block, Edge, Id, Span, Table};
+use crate::ids::{Block, Class, Edge, Id, Inst, Span, Table};
 use crate::spill::{Plan, SeatId};
 use crate::target::cells::{Bank, Cells};
 use crate::util::{NONE, PushIf, when};
@@ -104,10 +104,7 @@ pub(crate) struct Wishes {
     current: Table<Var, WishId>,
     /// Those variables, among some whose definitions have been passed.
     tracked: Vec<Var>,
-    /// The registers of the fixed uses and of the fixed definitions of the step in hand.
-    fixed: Table<Bank, [Cells; 2]>,
-    /// Those of each variable's own fixed uses there.
-    own: Table<Var, Cells>,
+    fixed: Fixed,
 }
 
 impl core::ops::Index<WishId> for Wishes {
@@ -158,6 +155,7 @@ impl Wishes {
         self.current.reset(facts.code.vars.len(), EMPTY);
         self.spans.reset(facts.flow.blocks.len(), Span::default());
         self.seated.clear();
+        self.fixed.own.reset(facts.code.vars.len(), (Inst(0), 0));
         for &block in facts.flow.order.iter().rev() {
             facts.flow.succs(block).for_each(|edge| self.leave(facts, webs, plan, edge));
             for step in facts.code.busy_steps(block).iter().rev() {
@@ -201,13 +199,15 @@ impl Wishes {
             next.certainty *= chance;
             next.crossing = chance * (next.crossing * trips).min(1.0);
             next.lead = when(next.has_favourites(), chance);
-            let current = &mut self.current[var];
-            // No one else has seen this block's wishes yet, so they can be changed.
-            let is_new = *current <= EASY;
-            self.tracked.push_if(var, *current == EMPTY);
-            *current = select(is_new, WishId(self.all.len() as u32), *current);
-            self.all.push_if(Wish::default(), is_new);
-            self.all[current.0 as usize].merge(&next);
+            match self.current[var] {
+                EMPTY | EASY => {
+                    self.tracked.push_if(var, self.current[var] == EMPTY);
+                    self.current[var] = WishId(self.all.len() as u32);
+                    self.all.push(next);
+                }
+                // No one else has seen this block's wishes yet, so they can be changed.
+                WishId(index) => self.all[index as usize].merge(&next),
+            }
         }
         self.seated.truncate(start);
         // An argument from another web is best in a register even if the parameter is not.
@@ -222,7 +222,7 @@ impl Wishes {
 
     /// Gives every variable that is in a register a changed copy of its wish.
     #[inline]
-    fn change_all(&mut self, change: impl Fn(Var, &mut Wish)) {
+    fn change_all(&mut self, mut change: impl FnMut(Var, &mut Wish)) {
         let mut len = 0;
         for position in 0..self.tracked.len() {
             let var = self.tracked[position];
@@ -242,10 +242,15 @@ impl Wishes {
         let ops = facts.code.ops.as_slice();
         self.define(facts, plan, step.def(), &ops[step.def().index()], step.shape.has_def);
         if step.shape.has_uses {
-            let uses = step.uses().map(|id| (id, &ops[id.index()]));
-            uses.iter().for_each(|&(id, op)| self.pass(plan, id, op));
             let heir = self.of_op[step.def()];
-            uses.iter().for_each(|&(id, op)| self.read(id, op, heir));
+            step.each_use(
+                #[inline(always)]
+                |id| self.pass(plan, id, &ops[id.index()]),
+            );
+            step.each_use(
+                #[inline(always)]
+                |id| self.read(id, &ops[id.index()], heir),
+            );
         }
     }
 
@@ -289,56 +294,50 @@ impl Wishes {
     #[inline(never)]
     fn any(&mut self, facts: &Facts, plan: &Plan, block: Block, step: &Step) {
         let ops = facts.code.ops.numbered(step.ops);
-        self.fixed.reset(facts.code.room.len(), [0; 2]);
+        let mut fixed = core::mem::take(&mut self.fixed);
+        fixed.begin(facts, step);
         for (id, op) in ops.clone() {
-            let fixed = select(op.mode == Mode::Fixed, op.allowed, 0);
-            self.fixed[op.bank][usize::from(op.role.is_def())] |= fixed;
             if op.role.is_def() {
                 self.define(facts, plan, id, op, true);
             } else if !op.fresh {
                 self.pass(plan, id, op);
             }
         }
-        let fixed = core::mem::take(&mut self.fixed);
-        // What outlives the step keeps clear of what it writes. The uses do not care yet.
-        let barred = Cell::new(None);
-        let destroyed = |class| match barred.get() {
-            Some((same, cells)) if same == class => cells,
-            _ => {
-                barred.set(Some((class, facts.barred(block, step, class))));
-                barred.get().map_or(0, |known| known.1)
-            }
-        };
-        let is_open = !step.is_barred && fixed.iter().all(|cells| cells[1] == 0);
-        if !is_open {
+        let mut known: Option<(Class, Cells)> = None;
+        if step.is_barred | fixed.is_any {
             self.change_all(|var, wish| {
-                wish.outlive(destroyed(facts.var(var).class), step.is_call);
-                wish.avoid(fixed[facts.var(var).bank][1]);
+                let info = facts.var(var);
+                let (_, destroyed) = *match &mut known {
+                    Some(same) if same.0 == info.class => same,
+                    known => known.insert((info.class, facts.barred(block, step, info.class))),
+                };
+                // Few calls destroy a callee-saved register, so it stays the place for the others.
+                let saved = facts.callee_saved(info.bank);
+                wish.outlive(destroyed & !saved, step.is_call);
+                wish.avoid(
+                    destroyed & saved | fixed.written[info.bank] | fixed.denied(info.bank, var),
+                );
             });
         }
-        for (id, op) in ops.clone().filter(|(_, op)| !op.role.is_def() & !op.fresh) {
+        for (id, op) in ops.filter(|(_, op)| !op.role.is_def() & !op.fresh) {
             let is_last = self.current[op.var] <= DROPPED;
             self.read(id, op, op.tie.map_or(EMPTY, |def| self.at(Code::op_at(step, def))));
-            let mut wish = self[self.of_op[id]];
-            let is_choosy = op.allowed != facts.usable(facts.var(op.var).class);
+            let (mut wish, own) = (self[self.of_op[id]], facts.var(op.var).class);
+            let is_choosy = op.class != own && op.allowed != facts.usable(own);
+            wish.avoid(fixed.denied(op.bank, op.var));
             if op.mode == Mode::Fixed {
                 let is_heeded = is_last | (op.allowed & (wish.shun | wish.clobbered) == 0);
                 wish.hint = select(is_heeded, op.allowed, wish.hint);
                 wish.certainty = wish.certainty.max(when(is_heeded, 1.0));
-            } else if is_choosy && op.class != facts.var(op.var).class {
+            } else if is_choosy {
                 wish.avoid(!op.allowed);
-            } else {
-                continue;
             }
             self.current[op.var] = WishId(self.all.len() as u32);
             self.all.push(wish);
-            if op.mode != Mode::Fixed {
+            if is_choosy && op.mode != Mode::Fixed {
                 self.reserve(facts, op);
             }
             self.of_op[id] = self.current[op.var];
-        }
-        if fixed.iter().any(|cells| cells[0] != 0) {
-            self.deny(facts, step, &fixed);
         }
         self.fixed = fixed;
     }
@@ -353,18 +352,40 @@ impl Wishes {
             });
         }
     }
+}
 
-    /// Keeps every other variable out of the register of each fixed use.
-    fn deny(&mut self, facts: &Facts, step: &Step, fixed: &Table<Bank, [Cells; 2]>) {
-        let uses = || facts.code.ops.numbered(step.ops).filter(|(_, op)| !op.role.is_def());
-        let mut own = core::mem::take(&mut self.own);
-        own.resize(facts.code.vars.len(), 0);
-        uses().for_each(|(_, op)| own[op.var] |= select(op.mode == Mode::Fixed, op.allowed, 0));
-        self.change_all(|var, wish| wish.avoid(fixed[facts.var(var).bank][0] & !own[var]));
-        for (id, op) in uses() {
-            own[op.var] = 0;
-            self.of_op[id] = select(op.fresh, EMPTY, self.current[op.var]);
+/// The registers of one step's fixed operands.
+#[derive(Default)]
+struct Fixed {
+    is_any: bool,
+    written: Table<Bank, Cells>,
+    read: Table<Bank, Cells>,
+    /// Those that each variable is read in, with the instruction that this is about.
+    own: Table<Var, (Inst, Cells)>,
+    inst: Inst,
+}
+
+impl Fixed {
+    fn begin(&mut self, facts: &Facts, step: &Step) {
+        self.written.reset(facts.code.room.len(), 0);
+        self.read.reset(facts.code.room.len(), 0);
+        (self.is_any, self.inst) = (false, step.inst);
+        for op in facts.code.ops(step).iter().filter(|op| op.mode == Mode::Fixed) {
+            self.is_any = true;
+            self.own[op.var] = (step.inst, self.own(op.var) | op.allowed);
+            let all = if op.role.is_def() { &mut self.written } else { &mut self.read };
+            all[op.bank] |= op.allowed;
         }
-        self.own = own;
+    }
+
+    #[inline]
+    fn own(&self, var: Var) -> Cells {
+        select(self.own[var].0 == self.inst, self.own[var].1, 0)
+    }
+
+    /// The registers in which other variables than `var` are read.
+    #[inline]
+    fn denied(&self, bank: Bank, var: Var) -> Cells {
+        self.read[bank] & !self.own(var)
     }
 }

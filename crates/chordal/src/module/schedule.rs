@@ -14,7 +14,7 @@ use crate::links::Linkage;
 /// What it costs a caller to save and restore one more register for its own caller. Often it does already.
 const SAVE: f32 = 1.0;
 /// What it costs, at each call, that one register fewer keeps a value across it.
-const EVICTION: f32 = 0.6;
+const EVICTION: f32 = 0.75;
 
 /// When each procedure is allocated, and on what terms.
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -10,9 +10,9 @@ use super::admit::{Admitter, bequeath};
 use super::demand::{Demand, Need, NeedId};
 use super::pool::{Given, Held, Pool};
 use super::{Gap, Plan};
-use crate::analyse::{Code, DEAD, Facts, Mode, Op, Step, Var};
+use crate::analyse::{Code, DEAD, Facts, Mode, Op, OpId, Step, Var};
 use crate::function::Role;
-use crate::ids::{Block, Id, Span, Table};
+use crate::ids::{Block, Id, Set, Span, Table};
 use crate::target::cells::{Bank, Cells};
 use crate::util::{PushIf, when};
 use crate::webs::Webs;
@@ -34,8 +34,8 @@ pub(super) struct Crossing {
 #[derive(Default)]
 pub(super) struct Trail {
     pub crossings: Vec<Crossing>,
-    /// The block of each call.
-    pub calls: Vec<Block>,
+    /// The block and the clobbers of each call.
+    pub calls: Vec<(Block, Set)>,
     /// The most cells in use at once.
     pub peak: Table<Bank, u32>,
     exits: Vec<(Var, Gap)>,
@@ -105,12 +105,16 @@ impl Walk<'_> {
     fn plain(&mut self, step: &Step) {
         let ops = self.given.facts.code.ops.as_slice();
         if step.shape.has_uses {
-            let uses = step.uses().map(|id| (id, &ops[id.index()]));
-            if uses.iter().map(|(_, op)| self.pool.holds[op.var].next).max() == Some(DEAD) {
+            let mut latest = OpId(0);
+            step.each_use(|id| latest = latest.max(self.pool.holds[ops[id.index()].var].next));
+            if latest == DEAD {
                 self.fetch(step);
                 self.pass(step);
             } else {
-                uses.iter().for_each(|&(id, op)| self.pool.pass(id, op));
+                step.each_use(
+                    #[inline(always)]
+                    |id| self.pool.pass(id, &ops[id.index()]),
+                );
             }
         }
         let (id, has_def) = (step.def(), step.shape.has_def);
@@ -325,7 +329,7 @@ impl Walk<'_> {
     fn note_crossings(&mut self, step: &Step) {
         let Given { facts, webs, block, .. } = self.given;
         let (call, frequency) = (self.trail.calls.len() as u32, facts.flow.frequency(block));
-        self.trail.calls.push(block);
+        self.trail.calls.push((block, facts.function.instruction(step.inst).clobbers));
         let (copy, ops) = (f32::from(facts.target.costs().copy), facts.code.ops.as_slice());
         for &var in &self.pool.listed {
             let held = &self.pool.holds[var];

@@ -60,6 +60,9 @@ pub(crate) struct Plan {
     pub forced: Table<Bank, Cells>,
     /// For each bank, the callee-saved registers that are expected to be saved on every path.
     pub paid_for: Table<Bank, Cells>,
+    /// For each bank, the registers that it costs the callers least to use: those that its own calls
+    /// destroy anyway, and the callee-saved ones that it may waive.
+    pub spent: Table<Bank, Cells>,
     /// By web: whether it leaves its register somewhere.
     pub evicted: Table<Var, bool>,
 }
@@ -144,7 +147,13 @@ impl Spiller {
         self.demand.compute(facts, webs);
         let trail = self.evictor.run(facts, webs, &self.demand, plan);
         self.pricer.run(facts, &self.demand, trail, plan);
+        if facts.is_large() {
+            self.demand = Default::default();
+        }
         self.reloads.run(facts, webs, trail, plan);
-        plan
+        if facts.is_large() {
+            *self = Self { plan: core::mem::take(plan), ..Self::default() };
+        }
+        &self.plan
     }
 }

@@ -13,10 +13,14 @@ use super::evict::{Crossing, Trail};
 use crate::analyse::{Facts, Mode};
 use crate::function::Saves;
 use crate::ids::{Block, Span};
+use crate::links::Linkage;
 use crate::target::cells::{Bank, Cells};
+use crate::util::NONE;
 
 /// A register that is saved this often counts as saved on every path.
 const COMMON: f32 = 0.8;
+/// A call that is as rare as this is likely never to return, and then its clobbers do not count.
+const DOOMED: f32 = 0.002;
 
 struct Bid {
     bank: Bank,
@@ -46,6 +50,7 @@ pub(super) struct Pricer {
 impl Pricer {
     pub fn run(&mut self, facts: &Facts, demand: &Demand, trail: &mut Trail, plan: &mut Plan) {
         trail.crossings.retain(|crossing| plan.holds(crossing.gap));
+        house_for_free(facts, trail);
         trail.crossings.sort_unstable_by_key(|c| (c.web, c.call));
         self.bids.clear();
         let mut start = 0;
@@ -64,11 +69,17 @@ impl Pricer {
         let free = |bank| (facts.code.room[bank] & !facts.callee_saved(bank)).count_ones();
         // So many are needed even away from calls.
         let forced = |bank| trail.peak[bank].saturating_sub(free(bank));
-        let first =
-            |bank, count| first_cells(facts.code.room[bank] & facts.callee_saved(bank), count);
+        plan.spent.clear();
+        plan.spent.extend(facts.code.room.ids().map(|bank| spent(facts, trail, bank)));
+        let first = |plan: &Plan, bank, count: u32| {
+            let all = facts.code.room[bank] & facts.callee_saved(bank);
+            let best = all & plan.spent[bank];
+            first_cells(best, count)
+                | first_cells(all & !best, count.saturating_sub(best.count_ones()))
+        };
         let is_wrapped = facts.saves != Saves::OnEntry;
-        plan.forced.clear();
-        plan.forced.extend(facts.code.room.ids().map(|bank| first(bank, forced(bank))));
+        plan.forced.reset(facts.code.room.len(), 0);
+        facts.code.room.ids().for_each(|bank| plan.forced[bank] = first(plan, bank, forced(bank)));
         plan.paid_for.clear();
         plan.paid_for.extend(
             facts.code.room.ids().map(|bank| if is_wrapped { 0 } else { plan.forced[bank] }),
@@ -88,8 +99,9 @@ impl Pricer {
             let is_sure = |&level: &u32| {
                 pays(level) && (!is_wrapped || self.levels[level as usize].exposure > COMMON)
             };
-            plan.paid_for[bank] |=
-                first(bank, (0..self.levels.len() as u32).filter(is_sure).count() as u32);
+            let sure =
+                first(plan, bank, (0..self.levels.len() as u32).filter(is_sure).count() as u32);
+            plan.paid_for[bank] |= sure;
             for bid in bids.iter().filter(|bid| !pays(bid.level) || bid.gain <= 0.0) {
                 let crossings = &trail.crossings[bid.crossings.range()];
                 if !facts.target.class(facts.var(crossings[0].var).class).uncopyable {
@@ -98,6 +110,41 @@ impl Pricer {
             }
         }
     }
+}
+
+/// A callee may spare registers that the convention does not. They cost nothing, so the worthiest
+/// crossings of its call need no level.
+fn house_for_free(facts: &Facts, trail: &mut Trail) {
+    let bank = |crossing: &Crossing| facts.var(crossing.var).bank;
+    for crossings in trail.crossings.chunk_by_mut(|a, b| a.call == b.call) {
+        let clobbers = trail.calls[crossings[0].call as usize].1;
+        let spared = |bank| {
+            let taken = facts.callee_saved(bank) | facts.cells.touched(clobbers, bank);
+            (facts.code.room[bank] & !taken).count_ones() as usize
+        };
+        if crossings.iter().all(|crossing| spared(bank(crossing)) == 0) {
+            continue;
+        }
+        crossings.sort_unstable_by(|a, b| {
+            bank(a).cmp(&bank(b)).then(b.reload.total_cmp(&a.reload)).then(a.var.cmp(&b.var))
+        });
+        for own in crossings.chunk_by_mut(|a, b| bank(a) == bank(b)) {
+            let room = spared(bank(&own[0]));
+            own.iter_mut().take(room).for_each(|crossing| crossing.call = NONE);
+        }
+    }
+    trail.crossings.retain(|crossing| crossing.call != NONE);
+}
+
+/// As [`Plan::spent`]. If its callers learn nothing of a function, all registers are alike to them.
+fn spent(facts: &Facts, trail: &Trail, bank: Bank) -> Cells {
+    let (links, cells) = (&facts.function.links, facts.cells);
+    let saved = links.waiver.map_or(facts.callee_saved(bank), |it| cells.touched(it.regs, bank));
+    if links.linkage == Linkage::Replaceable {
+        return saved | !facts.callee_saved(bank);
+    }
+    let calls = trail.calls.iter().filter(|call| facts.flow.frequency(call.0) > DOOMED);
+    calls.fold(saved, |all, call| all | cells.touched(call.1, bank))
 }
 
 /// Gives each bid the lowest level that is free at all its calls.
@@ -120,7 +167,7 @@ fn deal(bids: &mut [Bid], trail: &Trail, taken: &mut Vec<u64>, levels: &mut Vec<
 /// that no earlier one dominates, and at most once for a whole loop.
 fn expose(facts: &Facts, trail: &Trail, taken: &[u64], levels: &mut [Level]) {
     let flow = facts.flow;
-    for (&block, &taken) in trail.calls.iter().zip(taken).filter(|call| *call.1 != 0) {
+    for (&(block, _), &taken) in trail.calls.iter().zip(taken).filter(|call| *call.1 != 0) {
         let mut gate = (flow.frequency(block), block);
         for header in
             core::iter::successors(flow.innermost(block), |&header| flow.blocks[header].outer)
