@@ -33,6 +33,8 @@ struct Prices {
     unpaid: Cells,
     /// The cells that the header of the current loop expects filled.
     promised: Cells,
+    /// As [`Plan::spent`], with the cells that have been used since.
+    spent: Cells,
 }
 
 #[derive(Default)]
@@ -53,7 +55,12 @@ impl Chooser {
         self.banks.clear();
         self.banks.extend(plan.paid_for.ids().map(|bank| {
             let callee_saved = facts.callee_saved(bank);
-            Prices { callee_saved, unpaid: callee_saved & !plan.paid_for[bank], promised: 0 }
+            Prices {
+                callee_saved,
+                unpaid: callee_saved & !plan.paid_for[bank],
+                promised: 0,
+                spent: plan.spent[bank],
+            }
         }));
         self.promise_starts.reset(facts.flow.blocks.len(), 0);
         self.promises.clear();
@@ -135,6 +142,7 @@ impl Chooser {
     #[inline]
     pub fn note(&mut self, given: &Given, bank: Bank, var: Var, cells: Cells) {
         self.banks[bank].unpaid &= !cells;
+        self.banks[bank].spent |= cells;
         let home = &mut self.homes[given.webs.of(var)];
         if home.header.is_none_or(|header| !given.facts.flow.is_in_loop(given.block, header)) {
             *home = Home { cells, header: None };
@@ -199,7 +207,7 @@ impl State {
         wish: &Wish,
     ) -> Option<Cells> {
         let class = given.facts.class(class);
-        let Prices { callee_saved, unpaid, promised } = self.chooser.banks[class.bank];
+        let Prices { callee_saved, unpaid, promised, spent } = self.chooser.banks[class.bank];
         let kept = room & !wish.clobbered;
         let safe = select((wish.crossing >= SURE) & class.fits(kept), kept, room);
         if wish.has_favourites() {
@@ -230,6 +238,8 @@ impl State {
         if class.width > 1 {
             return tiers.into_iter().find_map(|tier| class.first(tier));
         }
-        class.first(tiers.into_iter().rfold(0, |worse, tier| select(class.fits(tier), tier, worse)))
+        let better = |worse, tier| select(class.fits(tier), tier, worse);
+        let tier = tiers.into_iter().rfold(0, better);
+        class.first(better(tier, tier & spent))
     }
 }
