@@ -1,5 +1,6 @@
 //! Random targets, functions and allocations survive the trip through text.
 
+use chordal::module::Module;
 use chordal::{Allocation, Allocator, Function, Id, Operand, Value};
 use chordal_text::{Names, Writer, read_module, read_result, write_module};
 
@@ -75,4 +76,24 @@ fn functions_and_their_allocations_come_back_the_same() {
         allocated += 1;
     }
     assert!(allocated > 500, "only {allocated} functions were allocated");
+}
+
+#[test]
+fn modules_come_back_the_same() {
+    for seed in 0..100 {
+        let (target, functions) = chordal_check::generate::module(seed);
+        let text = write_module(&target, &functions);
+        let module = read_module(&text).unwrap();
+        let read = module.functions.iter().map(|parsed| &parsed.function);
+        assert!(read.clone().map(|it| &it.links).eq(functions.iter().map(|it| &it.links)));
+
+        let allocations = Module::new(&module.target, read).allocate(Default::default()).unwrap();
+        let (writer, mut result) = (Writer::new(&target), String::new());
+        writer.result_header(&mut result);
+        for (parsed, allocation) in module.functions.iter().zip(&allocations) {
+            writer.result(&mut result, &parsed.function, &parsed.names, allocation);
+        }
+        let results = read_result(&result, &module).unwrap();
+        assert!(results.iter().map(|it| &it.allocation).eq(&allocations), "seed {seed}");
+    }
 }

@@ -29,6 +29,7 @@ pub fn case(seed: u64) -> (Target, Function) {
     let odds = Odds::new(&mut dice);
     let mut function = function::build(&machine, &odds, &mut dice);
     function.name = alloc::format!("seed{seed}");
+    module::add_terms(&machine, &mut function, &mut dice);
     (machine.target, function)
 }
 

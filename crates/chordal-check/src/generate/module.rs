@@ -3,11 +3,21 @@
 use alloc::format;
 use alloc::vec::Vec;
 
-use chordal::{Callee, Function, Kind, Linkage, Target};
+use chordal::{Callee, Function, Kind, Linkage, Target, Waiver};
 use fastrand::Rng;
 
 use super::machine::Machine;
 use super::{Dice, Odds, function};
+
+/// Gives a function that stands alone some of what a module would.
+pub(super) fn add_terms(machine: &Machine, function: &mut Function, dice: &mut Dice) {
+    function.links.linkage = dice.pick(&[Linkage::Replaceable, Linkage::Exact]);
+    if dice.chance(15) {
+        let other = dice.pick(&machine.clobbers);
+        let regs = dice.pick(&[machine.callee_saved, other]);
+        function.links.waiver = Some(Waiver { regs, price: dice.pick(&[0.0, 0.5, 1.75, 9.0]) });
+    }
+}
 
 /// The target and the functions of a seed. Each can be allocated whatever is known of its callees.
 pub fn module(seed: u64) -> (Target, Vec<Function>) {

@@ -146,7 +146,7 @@ impl Machine<'_> {
             };
             let regs = self.target.set(self.function.callee_saved).regs.iter().copied();
             self.callers = regs
-                .filter(|&reg| !is_reserved(reg))
+                .filter(|&reg| !is_reserved(reg) && !self.allocation.waived.contains(&reg))
                 .map(|reg| (reg, self.contents(reg)))
                 .collect();
         }

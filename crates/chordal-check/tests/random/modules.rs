@@ -1,5 +1,7 @@
 //! Random modules: the allocator against the checker, and the checker against broken promises.
 
+use std::ops::Range;
+
 use chordal::module::{Module, Worker};
 use chordal::{Allocation, Function, Linkage, Options, Target};
 use chordal_check::{Fault, ModuleChecker, generate};
@@ -16,8 +18,18 @@ fn check(target: &Target, functions: &[Function], allocations: &[Allocation]) ->
 
 #[test]
 fn every_module_is_allocated_correctly() {
+    all_are_right(0..800);
+}
+
+#[test]
+#[ignore = "it takes minutes"]
+fn so_are_many_more() {
+    all_are_right(0..100_000);
+}
+
+fn all_are_right(seeds: Range<u64>) {
     let (mut waiving, mut relying) = (0, 0);
-    for seed in 0..1500 {
+    for seed in seeds {
         let (target, functions) = generate::module(seed);
         let allocations = allocate(&target, &functions);
         assert_eq!(check(&target, &functions, &allocations), None, "seed {seed}");
@@ -29,7 +41,7 @@ fn every_module_is_allocated_correctly() {
         relying += usize::from(functions.iter().zip(&allocations).any(fails_alone));
     }
     println!("{waiving} modules waive a save, and {relying} rely on a callee's clobbers");
-    assert!(waiving > 30 && relying > 30);
+    assert!(waiving > 15 && relying > 15);
 }
 
 #[test]
