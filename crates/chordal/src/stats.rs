@@ -6,7 +6,6 @@ use crate::allocation::{Action, Allocation, Form, Place, Point};
 use crate::analyse::Facts;
 use crate::function::{Constraint, Kind, Saves};
 use crate::ids::{Id, Inst, Reg};
-use crate::target::Costs;
 
 /// A number of instructions, as written and as executed.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -113,18 +112,6 @@ pub(crate) struct Item {
 }
 
 impl Stats {
-    /// What one call of the function executes, at these costs. Its own instructions and the
-    /// rematerializations count as a move each.
-    pub fn cost(&self, costs: Costs) -> f64 {
-        let [copy, load, store, jump] =
-            [costs.copy, costs.load, costs.store, costs.jump].map(f64::from);
-        (self.instructions.executed + self.moves.executed + self.remats.executed) * copy
-            + self.spills.executed * store
-            + self.reloads.executed * load
-            + self.saves.executed * (load + store) / 2.0
-            + self.splits.executed * jump
-    }
-
     pub(crate) fn of(facts: &Facts, allocation: &Allocation) -> Self {
         let mut stats = Stats::default();
         each_item(facts, allocation, |Item { overhead, frequency, price, .. }| {

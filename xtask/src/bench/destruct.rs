@@ -5,10 +5,9 @@ use anyhow::Result;
 use serde::Deserialize;
 
 use super::Subject;
-use super::llc::{Job, Side};
+use super::llc::Job;
 use super::report::Report;
 use crate::corpus::Build;
-use crate::process::Run;
 use crate::workspace;
 
 /// The command line of `cargo xtask bench destruct`.
@@ -36,7 +35,8 @@ impl Bench {
         let (llc, programs) = (self.subject.llc()?, self.subject.selection.programs());
         let folder = workspace::target()?.join("bench");
         let jobs = Job::all(&llc, &self.subject.corpus, &programs, Build::O2, &folder)?;
-        let all = jobs.iter().map(|job| self.measure(job)).collect::<Result<Vec<_>>>()?;
+        let all = jobs.iter().map(|job| job.measure_dump("destruct", &[self.runs.to_string()]));
+        let all = all.collect::<Result<Vec<[Measured; 2]>>>()?;
         let mut report = Report::new(&["naive", "chordal"], &programs);
         report.add("inserted", "", &all, |it| it.inserted[0]);
         report.add("weighted inserted", "", &all, |it| it.inserted[1]);
@@ -46,19 +46,5 @@ impl Bench {
         report.add("time", "ms", &all, |it| it.seconds * 1e3);
         println!("{report}");
         Ok(())
-    }
-
-    fn measure(&self, job: &Job) -> Result<[Measured; 2]> {
-        eprintln!("destructing {}", job.program.name);
-        let folder = tempfile::tempdir()?;
-        let dump = format!("-chordal-dump={}", folder.path().display());
-        job.llc(Side::Chordal).args([&dump, "-filetype=null"]).run()?;
-        // In a process of its own, since this one is not built for speed.
-        let output = workspace::cargo()
-            .args(["run", "--release", "--package", "chordal-check", "--example", "destruct"])
-            .arg(folder.path().join("O2.ra"))
-            .arg(self.runs.to_string())
-            .capture()?;
-        Ok(serde_json::from_str(&output.stdout)?)
     }
 }

@@ -4,11 +4,12 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Result, ensure};
+use serde::de::DeserializeOwned;
 
 use super::passes;
 use crate::corpus::{Build, Corpus, Program};
-use crate::files;
 use crate::process::Run;
+use crate::{files, workspace};
 
 /// Whose allocator compiles.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -74,8 +75,8 @@ pub struct Job<'a> {
     pub program: &'a Program,
     pub build: Build,
     pub folder: PathBuf,
-    module: PathBuf,
-    llc: &'a Llc,
+    pub module: PathBuf,
+    pub llc: &'a Llc,
 }
 
 impl<'a> Job<'a> {
@@ -124,6 +125,25 @@ impl<'a> Job<'a> {
             Side::Stock => files::cached(path, inputs, compile),
             Side::Chordal => files::create(path, compile),
         }
+    }
+
+    /// What an example of `chordal-check` says of the module's dump. It runs in a process of its own, since
+    /// this one is not built for speed.
+    pub fn measure_dump<T: DeserializeOwned>(
+        &self,
+        example: &str,
+        arguments: &[String],
+    ) -> Result<T> {
+        eprintln!("measuring {}", self.program.name);
+        let folder = tempfile::tempdir()?;
+        let dump = format!("-chordal-dump={}", folder.path().display());
+        self.llc(Side::Chordal).args([&dump, "-filetype=null"]).run()?;
+        let output = workspace::cargo()
+            .args(["run", "--release", "--package", "chordal-check", "--example", example])
+            .arg(folder.path().join("O2.ra"))
+            .args(arguments)
+            .capture()?;
+        Ok(serde_json::from_str(&output.stdout)?)
     }
 
     /// Has the program's own clang assemble or link `input`.

@@ -6,8 +6,10 @@ mod assembly;
 mod bundles;
 mod calls;
 mod counts;
+mod debug;
 mod destruct;
 mod emulated;
+mod groups;
 mod llc;
 mod passes;
 mod report;
@@ -73,6 +75,10 @@ enum Other {
     Bundles(bundles::Bench),
     /// Measure leaving SSA form, beside a copy for every argument.
     Destruct(destruct::Bench),
+    /// Measure what groups cost, beside fixed and reserved registers.
+    Groups(groups::Bench),
+    /// Measure how much of their scope variables have locations in, beside stock LLVM.
+    Debug(Subject),
 }
 
 /// What is compiled, and with what.
@@ -113,6 +119,8 @@ impl Bench {
             Some(Other::Wasm(bench)) => bench.run(),
             Some(Other::Bundles(bench)) => bench.run(),
             Some(Other::Destruct(bench)) => bench.run(),
+            Some(Other::Groups(bench)) => bench.run(),
+            Some(Other::Debug(subject)) => debug::measure(subject),
             None => self.measure(),
         }
     }

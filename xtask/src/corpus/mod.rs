@@ -48,6 +48,8 @@ pub enum Build {
     O0,
     /// Optimised bitcode for this machine.
     O2,
+    /// The same with debug info.
+    Debug,
     /// An optimised WASI command.
     Wasm,
     /// Optimised bitcode for another machine.
@@ -65,6 +67,7 @@ impl Build {
         match self {
             Build::O0 => "O0.bc".into(),
             Build::O2 => "O2.bc".into(),
+            Build::Debug => "O2-g.bc".into(),
             Build::Wasm => "O2.wasm".into(),
             Build::On(machine) => format!("{}.bc", machine.name()),
         }
@@ -76,6 +79,7 @@ impl Build {
         match self {
             Build::Wasm => WASI,
             Build::On(machine) => machine.clang_flags(),
+            Build::Debug => &["-g"],
             Build::O0 | Build::O2 => &[],
         }
     }
@@ -101,7 +105,7 @@ impl Corpus {
         let more = match build {
             Build::Wasm => packages::WASI,
             Build::On(_) => packages::EMULATE,
-            Build::O0 | Build::O2 => &[],
+            Build::O0 | Build::O2 | Build::Debug => &[],
         };
         packages::install(&[packages::LLVM, more])?;
         Ok(Builder {

@@ -3,6 +3,7 @@
 mod bundles;
 mod edits;
 mod flow;
+mod groups;
 mod operands;
 mod saves;
 mod structure;

@@ -19,6 +19,10 @@ class AArch64 : public Backend {
   }
 
   /// The barriers that this pass removes are also removed with the other pseudo-instructions.
+  StringRef passingOrder(bool Results) const override {
+    return Results ? "X0 Q0" : "X0 X1 X2 X3 X4 X5 X6 X7 Q0 Q1 Q2 Q3";
+  }
+
   PassRole roleOf(StringRef Pass) const override {
     return Pass == "aarch64-post-coalescer-pass" ? PassRole::Dropped : PassRole::Unknown;
   }

@@ -67,7 +67,7 @@ impl Machine {
     }
 
     /// What the program that `clang` compiles prints.
-    fn run(self, clang: &mut Command) -> String {
+    pub fn run(self, clang: &mut Command) -> String {
         let directory = tempdir().unwrap();
         let program = match self.is_freestanding() {
             true => self.link_with_runtime(&build(clang.arg("-c"), &directory), &directory),

@@ -159,6 +159,8 @@ impl Allocator {
     /// Allocates a function as if it had no groups.
     fn cost_of(&mut self, target: &Target, function: &Function) -> Result<f64, Fault> {
         self.run(target, function)?;
-        Ok(self.stats(target, function).cost(target.costs()))
+        // Its own instructions count too, since some choices let more of them be deleted.
+        let stats = self.stats(target, function);
+        Ok(stats.cost + stats.instructions.executed * f64::from(target.costs().copy))
     }
 }
