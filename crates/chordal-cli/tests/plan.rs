@@ -134,14 +134,19 @@ fn a_plan_lets_a_caller_rely_on_a_leaf_in_another_file() {
         "long mix(long);\nlong fold(long *p, long n, long a) {\n\
          long s = 0; while (n--) s += mix(*p++) ^ a; return s; }\n",
     );
-    project.run("cc -O2 -mllvm -chordal-summary=summaries/ -S mix.c fold.c").success();
-    assert!(project.read("fold.s").contains(".cfi_offset"));
-    project.run("plan summaries -o plan").success();
-    project.run("cc -O2 -mllvm -chordal-check -mllvm -chordal-plan=plan -S mix.c fold.c").success();
-    assert!(!project.read("fold.s").contains(".cfi_offset"), "{}", project.read("fold.s"));
+    for (target, saved) in [("aarch64", "x19"), ("riscv64", "s1"), ("x86_64", "%rbx")] {
+        let compile = |option| {
+            let flags = format!("{FLAGS} --target={target}-linux-gnu -mllvm -chordal-{option}");
+            project.run(&format!("cc {flags} -S mix.c fold.c")).success();
+            project.read("fold.s")
+        };
+        assert!(compile("summary=summaries/").contains(saved));
+        project.run("plan summaries -o plan").success();
+        assert!(!compile("plan=plan").contains(saved), "{}", project.read("fold.s"));
+    }
 
     project.write("plan", &project.read("plan").replace("{clobbers rax", "{clobbers"));
-    project.fails("cc -O2 -mllvm -chordal-plan=plan -S mix.c", "in function 'mix'");
+    project.fails(&format!("cc {FLAGS} -mllvm -chordal-plan=plan -S mix.c"), "in function 'mix'");
 }
 
 #[test]

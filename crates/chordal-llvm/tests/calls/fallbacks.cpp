@@ -23,7 +23,14 @@ __attribute__((used)) OPAQUE inline uint64_t copied(uint64_t x) {
   return x + 2;
 }
 
+uint64_t unknown(uint64_t x);
+
 #ifdef OTHER
+uint64_t unknown(uint64_t x) {
+  WRECK();
+  return x;
+}
+
 extern "C" uint64_t __wrap_wrapped(uint64_t x) {
   WRECK();
   return x + 3;
@@ -85,9 +92,16 @@ OPAQUE static uint64_t lands(uint64_t x) {
   return leaps(x) + before;
 }
 
-OPAQUE static long double extended(long double x) { return x * 3 + 1; }
+OPAQUE static long double extended(long double x) {
+#ifdef __x86_64__
+  __asm__ volatile(".rept 8\n fldpi\n .endr\n .rept 8\n fstp %%st\n .endr" ::
+                       : "st", "st(1)", "st(2)", "st(3)", "st(4)", "st(5)", "st(6)", "st(7)");
+#endif
+  return x * 3 + 1;
+}
 
 CROWDED(of_tame, sum += tame(round))
+CROWDED(of_unknown, sum += unknown(round))
 CROWDED(of_weak, sum += weak(round))
 CROWDED(of_copied, sum += copied(round))
 CROWDED(of_wrapped, sum += wrapped(round))
@@ -113,7 +127,7 @@ CROWDED(of_conventions, sum += careless(round) + careful(round))
 
 int main() {
   of_tame(), of_weak(), of_copied(), of_wrapped(), of_tail_calls(), of_recursion(), of_pointers();
-  of_exceptions(), of_catcher(), of_longjmp(), of_x87();
+  of_exceptions(), of_catcher(), of_unknown(), of_longjmp(), of_x87();
 #ifndef __riscv
   of_conventions();
 #endif

@@ -47,6 +47,14 @@ CROWDED(of_longjmp, sum += lands(round))
 CROWDED(of_tail_calls, sum += jumps(round) + jumped_to(round) + jumped_to_by_all(round))
 CROWDED(of_base_pointer, sum += realigned(round))
 
+// Its callee has no frame pointer, and so many values that it takes that register for one.
+OPAQUE static void with_frame_pointer() {
+  alignas(64) volatile uint64_t rounds = 2;
+  for (uint64_t round = 0; round < rounds; round++)
+    of_waiver();
+}
+
 int main() {
+  with_frame_pointer();
   of_waiver(), of_exceptions(), of_outsider(), of_longjmp(), of_tail_calls(), of_base_pointer();
 }
