@@ -67,6 +67,9 @@ impl Machine {
             covered: vec![Vec::new()],
         };
         machine.target.set_rest(dice.pick(&[0, 0, 0, 1, 4]));
+        dice.some(&machine.classes, 10)
+            .into_iter()
+            .for_each(|class| machine.target.add_short(class));
         machine.add_sets(dice, &ordinary);
         machine
     }

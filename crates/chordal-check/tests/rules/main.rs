@@ -7,6 +7,7 @@ mod groups;
 mod operands;
 mod saves;
 mod structure;
+mod tuples;
 
 use chordal::{Allocation, Function, Target};
 use chordal_check::{Fault, Violation, check};

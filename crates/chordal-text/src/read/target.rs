@@ -98,6 +98,7 @@ struct Description<'a> {
     costs: Costs,
     issue_table: Vec<Issue>,
     rest: u8,
+    short: Vec<Class>,
     registers: Vec<(Name<'a>, Register, Parts<'a>)>,
     classes: Vec<(Name<'a>, RegClass, Vec<Name<'a>>)>,
 }
@@ -178,7 +179,8 @@ impl<'a> Description<'a> {
                 "size" => class.size = cursor.bytes()?,
                 "align" => align = Some(cursor.bytes()?),
                 "uncopyable" => class.uncopyable = true,
-                _ => return Err(key.unknown("size, align, uncopyable or name")),
+                "short" => self.short.push(Class::new(self.classes.len())),
+                _ => return Err(key.unknown("size, align, uncopyable, short or name")),
             }
             Ok(())
         })?;
@@ -208,6 +210,7 @@ impl<'a> Description<'a> {
         let mut target = Target::new(name.text.to_string(), registers, classes, self.costs)
             .map_err(|e| Error::new(self.culprit(&e).unwrap_or(&name.span), e.to_string()))?;
         target.set_rest(self.rest);
+        self.short.iter().for_each(|&class| target.add_short(class));
         target.set_issue_table(self.issue_table);
         scope.sets = Scope::new(&[], &[], target.sets()).sets;
         Ok((target, scope))

@@ -45,7 +45,7 @@ fn extends(target: &Target, base: &Target) -> bool {
         && target.classes() == base.classes()
         && target.costs() == base.costs()
         && target.issue_table() == base.issue_table()
-        && target.rest() == base.rest()
+        && (target.rest(), target.short()) == (base.rest(), base.short())
         && target.sets().starts_with(base.sets())
 }
 
@@ -103,6 +103,9 @@ fn write_classes(out: &mut String, writer: &Writer<'_>) {
         attributes.shape(class.size, class.align);
         if class.uncopyable {
             attributes.item().push_str("uncopyable");
+        }
+        if writer.target.short().contains(&Class::new(index)) {
+            attributes.item().push_str("short");
         }
         attributes.close();
         write_members(out, writer, &class.regs);

@@ -3,13 +3,17 @@
 use alloc::vec::Vec;
 use core::hint::select_unpredictable as select;
 
+use super::lanes::Lanes;
+use super::rest::Rest;
+use super::short::Short;
 use super::wishes::Wish;
 use super::{Assignment, Given, State};
 use crate::analyse::{Entry, Facts, Op, Var};
 use crate::function::Saves;
 use crate::ids::{Block, Class, Id, Table};
 use crate::spill::Plan;
-use crate::target::cells::{Bank, Cells};
+use crate::target::cells::{Bank, Cells, ClassCells};
+use crate::webs::Webs;
 
 /// From this chance of crossing a call on, a variable goes straight to a register that calls keep.
 pub(super) const SURE: f32 = 0.35;
@@ -47,6 +51,11 @@ pub(super) struct Chooser {
     promises: Vec<Cells>,
     /// Where saves are wrapped: for each block and bank, the cells unpaid at its end. Otherwise empty.
     unpaid: Vec<Cells>,
+    /// Whether any of the following has anything to say.
+    pub is_particular: bool,
+    pub lanes: Lanes,
+    rest: Rest,
+    short: Short,
 }
 
 impl Chooser {
@@ -70,8 +79,18 @@ impl Chooser {
         }
     }
 
+    /// Takes in the function's tuples and the target's preferences.
+    pub fn learn(&mut self, facts: &Facts, webs: &Webs) {
+        self.is_particular =
+            facts.code.has_parts || facts.target.rest() != 0 || !facts.target.short().is_empty();
+        self.lanes.reset(facts, webs);
+        self.rest.reset(facts);
+        self.short.reset(facts, webs);
+    }
+
     /// Where saves are wrapped, a register is paid for only if the likeliest way here has used it.
     pub fn arrive(&mut self, given: &Given) {
+        self.lanes.forget_earmarks();
         let flow = given.facts.flow;
         let edges = flow
             .preds(given.block)
@@ -235,11 +254,52 @@ impl State {
             calm,
             safe,
         ];
+        if self.chooser.is_particular {
+            return self.choose_particularly(given, var, class, safe, &tiers);
+        }
         if class.width > 1 {
             return tiers.into_iter().find_map(|tier| class.first(tier));
         }
         let better = |worse, tier| select(class.fits(tier), tier, worse);
         let tier = tiers.into_iter().rfold(0, better);
         class.first(better(tier, tier & spent))
+    }
+
+    /// The end of [`choose`](Self::choose), where tuples or the target's preferences have a say.
+    #[cold]
+    fn choose_particularly(
+        &self,
+        given: &Given,
+        var: Var,
+        class: &ClassCells,
+        safe: Cells,
+        tiers: &[Cells],
+    ) -> Option<Cells> {
+        let Chooser { lanes, rest, short, .. } = &self.chooser;
+        if let Some(lane) = self.lane_for(given, var, class, safe) {
+            return Some(lane);
+        }
+        let tier = tiers.iter().copied().find(|&tier| class.first(tier).is_some())?;
+        let narrow = |room: Cells, better: Cells| {
+            if class.first(room & better).is_some() { room & better } else { room }
+        };
+        let unmarked = narrow(tier, !lanes.earmarked(class.bank));
+        let room = narrow(unmarked, short.fitting(class.bank, given.webs.of(var)));
+        let costs_nothing = room & !self.chooser.banks[class.bank].unpaid;
+        let rested = given
+            .facts
+            .flow
+            .innermost(given.block)
+            .and_then(|_| rest.freshest(class, costs_nothing));
+        rested.or_else(|| class.first(room))
+    }
+
+    /// Tells them that `var` has been put in `cells`.
+    #[cold]
+    pub(super) fn note_particularly(&mut self, given: &Given, bank: Bank, var: Var, cells: Cells) {
+        self.chooser.rest.note(bank, self.registers.used(bank));
+        if given.facts.code.has_parts {
+            self.earmark(given, var, cells);
+        }
     }
 }

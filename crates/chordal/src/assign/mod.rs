@@ -11,18 +11,22 @@
 //!   [`search`], and [`repair`] makes the copy.
 //! - [`probe`] shows an instruction's claims to the choice of [`groups`](crate::groups).
 //! - [`ties`] picks the form of a two-address instruction.
-//! - [`tuples`] places a tuple that is built or taken apart.
+//! - [`tuples`] places a tuple that is built or taken apart, and [`lanes`] has its parts made in place.
+//! - [`rest`] keeps loops from reusing a register at once, and [`short`] deals out short encodings.
 
 mod channels;
 mod chooser;
 mod claims;
 mod greedy;
 mod joins;
+mod lanes;
 mod plain;
 mod probe;
 mod registers;
 mod repair;
+mod rest;
 mod search;
+mod short;
 mod ties;
 mod tuples;
 mod wishes;
@@ -161,6 +165,7 @@ impl Assigner {
         let Self { wishes, state, joins, channels, claims, repair } = self;
         wishes.compute(facts, webs, plan);
         state.reset(facts, plan);
+        state.chooser.learn(facts, webs);
         joins.reset(plan);
         channels.build(facts, webs, plan)?;
         for &block in &facts.flow.order {
@@ -226,6 +231,9 @@ impl State {
         self.overwrite(given, bank, cells, since);
         self.registers.put(bank, var, cells);
         self.chooser.note(given, bank, var, cells);
+        if self.chooser.is_particular {
+            self.note_particularly(given, bank, var, cells);
+        }
         self.sight(given, var, cells, since);
     }
 

@@ -94,6 +94,7 @@ pub struct Target {
     costs: Costs,
     issue_table: Vec<Issue>,
     rest: u8,
+    short: Vec<Class>,
     pub(crate) cells: CellMap,
 }
 
@@ -108,8 +109,17 @@ impl Target {
         validate(&registers, &classes)?;
         let cells = CellMap::new(&registers, &classes)?;
         let (sets, issue_table) = (Vec::new(), Vec::new());
-        let mut target =
-            Self { name, registers, classes, sets, costs, issue_table, rest: 0, cells };
+        let mut target = Self {
+            name,
+            registers,
+            classes,
+            sets,
+            costs,
+            issue_table,
+            rest: 0,
+            short: Vec::new(),
+            cells,
+        };
         target.add_set(RegSet { name: "none".into(), ..RegSet::default() })?;
         Ok(target)
     }
@@ -150,6 +160,22 @@ impl Target {
     #[inline]
     pub fn rest(&self) -> u8 {
         self.rest
+    }
+
+    /// Says that instructions are shorter if their registers are in `class`. Its members then go to the
+    /// values that are named most often, where that adds no move, spill or save. Panics if there is no
+    /// such class.
+    pub fn add_short(&mut self, class: Class) {
+        assert!(class.index() < self.classes.len(), "the target has no {class}");
+        if let Err(position) = self.short.binary_search(&class) {
+            self.short.insert(position, class);
+        }
+    }
+
+    /// The classes given to [`add_short`](Self::add_short), sorted.
+    #[inline]
+    pub fn short(&self) -> &[Class] {
+        &self.short
     }
 
     /// The machine's name.
