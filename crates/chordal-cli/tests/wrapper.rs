@@ -199,8 +199,8 @@ fn an_installed_command_finds_its_plugin_and_answers_to_one_word() {
     ["bin", "lib/chordal"].iter().for_each(|it| fs::create_dir_all(project.path(it)).unwrap());
     Command::new("cp").arg(CHORDAL).arg(project.path("bin")).assert().success();
     symlink(plugin(), project.path("lib/chordal/libchordal_llvm.so")).unwrap();
-    symlink("chordal", project.path("bin/chordal-cc")).unwrap();
-    let cc = Command::new(project.path("bin/chordal-cc")).current_dir(&project.0);
+    symlink("chordal", project.path("bin/chordalcc")).unwrap();
+    let cc = Command::new(project.path("bin/chordalcc")).current_dir(&project.0);
     cc.env_remove("CHORDAL_PLUGIN")
         .args(OPTIONS.split(' '))
         .args(["main.c", "twice.c"])

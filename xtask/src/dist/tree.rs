@@ -63,8 +63,8 @@ impl Tree {
         let chordal = self.built.join("chordal");
         self.copy_into("bin", std::slice::from_ref(&chordal))?;
         Command::new(&chordal).arg("manual").arg(self.prefix.join("share/man/man1")).run()?;
-        for tool in ["cc", "c++", "llc"] {
-            self.link(&format!("bin/chordal-{tool}"), "chordal")?;
+        for tool in ["cc", "c++"] {
+            self.link(&format!("bin/chordal{tool}"), "chordal")?;
         }
         for (shell, path) in COMPLETIONS {
             let script = Command::new(&chordal).args(["completions", shell]).capture()?.stdout;

@@ -18,16 +18,16 @@ const BUILDS: [(&str, &str); 11] = [
     ("CMake", "CC='chordal cc' CXX='chordal c++' cmake $SRC && make"),
     (
         "CMake with link-time optimisation",
-        "CC=chordal-cc CXX=chordal-c++ cmake $SRC -DCMAKE_INTERPROCEDURAL_OPTIMIZATION=ON && make",
+        "CC=chordalcc CXX=chordalc++ cmake $SRC -DCMAKE_INTERPROCEDURAL_OPTIMIZATION=ON && make",
     ),
     (
         "CMake under ccache",
-        "CC=chordal-cc CXX=chordal-c++ cmake $SRC -DCMAKE_{C,CXX}_COMPILER_LAUNCHER=ccache && make",
+        "CC=chordalcc CXX=chordalc++ cmake $SRC -DCMAKE_{C,CXX}_COMPILER_LAUNCHER=ccache && make",
     ),
     ("configure", "$SRC/configure CC='chordal cc' CXX='chordal c++' && make"),
     (
         "configure under ccache",
-        "$SRC/configure CC='ccache chordal-cc' CXX='ccache chordal-c++' && make",
+        "$SRC/configure CC='ccache chordalcc' CXX='ccache chordalc++' && make",
     ),
     (
         "configure with ccache beneath",

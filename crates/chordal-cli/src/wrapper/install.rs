@@ -19,12 +19,12 @@ pub enum Tool {
 
 impl Tool {
     /// The tool that the command stands for when it is run by this path. ccache and some build systems
-    /// take a compiler as one word, so `chordal-cc` is `chordal cc`.
+    /// take a compiler as one word, so `chordalcc` is `chordal cc`. With a hyphen in the name, CMake
+    /// would take it for a cross compiler and look for an archiver of that name.
     pub fn called(path: &Path) -> Option<Self> {
         match path.file_name()?.to_str()? {
-            "chordal-cc" => Some(Tool::Clang),
-            "chordal-c++" => Some(Tool::ClangXx),
-            "chordal-llc" => Some(Tool::Llc),
+            "chordalcc" => Some(Tool::Clang),
+            "chordalc++" => Some(Tool::ClangXx),
             _ => None,
         }
     }
