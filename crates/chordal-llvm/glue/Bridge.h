@@ -229,7 +229,7 @@ extern "C" {
 Engine *chordal_engine_new(Text TargetName, uint8_t Rest, bool Check);
 void chordal_engine_free(Engine *);
 void chordal_add_register(Engine *, Text Name, Slice<uint32_t> Units, Slice<Part> Parts);
-void chordal_add_class(Engine *, Text Name, Slice<RegId> Regs, SlotShape Shape);
+void chordal_add_class(Engine *, Text Name, Slice<RegId> Regs, SlotShape Shape, bool IsShort);
 SetId chordal_add_set(Engine *, Text Name, Slice<RegId> Regs, Slice<RegId> Except);
 bool chordal_allocate(Engine *, const Input *, Output *, Failure *);
 void chordal_drop_buffers(Engine *);

@@ -164,7 +164,7 @@ void FormTable::leave() { Scratch.reset(); }
 Forms FormTable::lookUp(const MachineInstr &MI) {
   unsigned Opcode = MI.getOpcode(), NumOperands = MI.getDesc().getNumOperands();
   bool ImmediateMatters =
-      NumOperands && MI.getOperand(NumOperands - 1).isImm() &&
+      Hooks->hasOtherForms() && NumOperands && MI.getOperand(NumOperands - 1).isImm() &&
       (MI.isCommutable() || (MI.isConvertibleTo3Addr() &&
                              !Hooks->untiesWithAnyImmediate(instrInfo(MI).getName(Opcode))));
   Forms &Entry = ImmediateMatters
@@ -178,6 +178,8 @@ Forms FormTable::lookUp(const MachineInstr &MI) {
 Forms FormTable::probe(const MachineInstr &MI) {
   Forms Result{};
   Result.IsKnown = true;
+  Result.PrefersTie =
+      Hooks->prefersTwoAddresses(instrInfo(MI).getName(MI.getOpcode()), MF->getSubtarget());
   if (!Hooks->hasOtherForms() || !isTargetSpecificOpcode(MI.getOpcode()) || MI.isTerminator() ||
       !MI.getNumOperands())
     return Result;

@@ -25,6 +25,8 @@ struct Forms {
   bool Unties : 1;
   /// The first two operands are uses, and fold together when they are one register.
   bool FoldsTwins : 1;
+  /// As `Backend::prefersTwoAddresses`.
+  bool PrefersTie : 1;
   bool IsKnown : 1;
 };
 

@@ -364,11 +364,31 @@ void InstructionReader::offerRematFromInputs(const MachineInstr &MI, Inst &I) {
   I.Remat = std::min<unsigned>(CheapRematCost + Timing.computeInstrLatency(&MI), NotOffered - 1);
 }
 
+/// To the library this is a two-address instruction whose three-address form costs nothing.
+void InstructionReader::offerTie(const MachineInstr &MI, Inst &I, Origin &O) {
+  auto CanShare = [&](unsigned Position) {
+    return Position < Operands.size() && Sites[Position] == &MI.getOperand(Position) &&
+           Operands[Position].Access == Role::Use &&
+           Operands[Position].Argument == Operands[0].Argument &&
+           T.Classes[Operands[Position].Value] == T.Classes[Operands[0].Value];
+  };
+  if (Operands[0].Access != Role::Def || !CanShare(1))
+    return;
+  if (MI.isCommutable() && CanShare(2))
+    I.Commutes = 2;
+  Operands[0].Limit = Constraint::Tied;
+  Operands[0].Argument = 1;
+  I.Untied = 0;
+  O.Is = Origin::Leaning;
+}
+
 void InstructionReader::offerForms(MachineInstr &MI, Inst &I, Origin &O) {
   // A checked call must keep its target in a register.
   if (Sites.empty() || !Sites[0] || (I.What != Kind::Plain && MI.getCFIType()))
     return;
   Forms Possible = Table.of(MI);
+  if (Possible.PrefersTie)
+    return offerTie(MI, I, O);
 
   if (Possible.FoldsTwins && !T.HasGroups && Operands.size() == 2 &&
       Operands[0].Value == Operands[1].Value && Operands[0].Argument == Operands[1].Argument &&

@@ -104,6 +104,7 @@ private:
   void noteWrite(Write New);
   void defineWrites(Inst &I);
   void offerForms(llvm::MachineInstr &MI, Inst &I, Origin &O);
+  void offerTie(const llvm::MachineInstr &MI, Inst &I, Origin &O);
   bool offerRemat(const llvm::MachineInstr &MI, Inst &I);
   void offerRematFromInputs(const llvm::MachineInstr &MI, Inst &I);
   void add(Inst I, Origin O, llvm::ArrayRef<Operand> New,

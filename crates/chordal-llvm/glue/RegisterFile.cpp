@@ -139,7 +139,8 @@ void RegisterFile::describeClasses(const MachineFunction &MF) {
       if (C.Members[Reg])
         Order.push_back(Physicals[Reg].Id);
     chordal_add_class(&Library, slice(StringRef(TRI->getRegClassName(C.Source))), slice(Order),
-                      {C.Size, uint32_t(TRI->getSpillAlign(*C.Source).value())});
+                      {C.Size, uint32_t(TRI->getSpillAlign(*C.Source).value())},
+                      Hooks.isShort(TRI->getRegClassName(C.Source)));
   }
 }
 

@@ -152,7 +152,8 @@ private:
           .addReg(reg(Begin), RegState::ImplicitDefine);
     else if (O.Is == Origin::Twins && InSlot == NoIndex)
       assign(O.MI->getOperand(1), reg(Begin));
-    return !O.MI || (Chosen == Form::AsWritten && InSlot == NoIndex) || changeForm(I, InSlot);
+    return !O.MI || O.Is == Origin::Leaning || (Chosen == Form::AsWritten && InSlot == NoIndex) ||
+           changeForm(I, InSlot);
   }
 
   static void assign(MachineOperand &MO, MCRegister Reg) {
@@ -295,7 +296,7 @@ private:
 
   void insertRerun(Position Where, MachineInstr &Clone, InstId Original) const {
     Where.first->insert(Where.second, &Clone);
-    if (T.Insts[Original].Untied == NotOffered)
+    if (T.Insts[Original].Untied == NotOffered || T.Origins[Original].Is == Origin::Leaning)
       return;
     MachineInstr *Untied = untie(Clone);
     if (!Untied || range_size(Untied->all_defs()) != 1)

@@ -29,6 +29,8 @@ struct Origin {
     Twins,
     /// `MI`, which writes the part `DefPart` of a result whose rest comes from a tied use.
     PartialDef,
+    /// `MI`, whose tie is only a preference: all its forms are the same instruction.
+    Leaning,
     /// The terminators of `MBB`, if it has any.
     Terminators,
     /// A copy from the part `UsePart` of the last operand to the part `DefPart` of the first. No

@@ -47,6 +47,7 @@ pub struct Engine {
     check: bool,
     pub registers: Vec<Register>,
     pub classes: Vec<RegClass>,
+    pub short: Vec<chordal::Class>,
     /// Made from the fields above when the first set is added.
     target: Option<Result<Target, TargetError>>,
     allocator: Allocator,
@@ -71,6 +72,7 @@ impl Engine {
             let classes = std::mem::take(&mut self.classes);
             let mut target = Target::new(self.name.clone(), registers, classes, Costs::default())?;
             target.set_rest(self.rest);
+            self.short.iter().for_each(|&class| target.add_short(class));
             Ok(target)
         });
         let added = target.as_mut().map_err(|error| error.clone()).and_then(|t| t.add_set(set));

@@ -66,7 +66,9 @@ extern "C" fn chordal_add_class(
     name: Text,
     regs: Slice<Reg>,
     slot: SlotShape,
+    is_short: bool,
 ) {
+    engine.short.extend(is_short.then_some(chordal::Class(engine.classes.len() as u16)));
     let (name, regs, SlotShape { size, align }) = (name.to_str().into(), regs.to_vec(), slot);
     engine.classes.push(RegClass { name, regs, size, align, uncopyable: false });
 }

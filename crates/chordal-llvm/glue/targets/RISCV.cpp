@@ -38,8 +38,18 @@ class RISCV : public Backend {
     return Class.starts_with("V") || Class.starts_with("ZZZ_V");
   }
 
+  bool isShort(StringRef Class) const override { return Class == "GPRC"; }
+
   /// It is too general to be spilled.
   StringRef standIn(StringRef Class) const override { return Class == "GPRAll" ? "GPR" : ""; }
+
+  /// These have compressed forms.
+  bool prefersTwoAddresses(StringRef Opcode, const TargetSubtargetInfo &Subtarget) const override {
+    return is_contained({"ADD", "ADDI", "ADDIW", "ADDW", "AND", "ANDI", "OR", "SLLI", "SRAI",
+                         "SRLI", "SUB", "SUBW", "XOR"},
+                        Opcode) &&
+           !Subtarget.checkFeatures("-c,-zca");
+  }
 
   /// A move of whole vector registers traps unless the vector type is valid, which it need not be
   /// at the entry or after a call. No instruction relies on the type there, so any will do.

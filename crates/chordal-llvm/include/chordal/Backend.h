@@ -101,6 +101,9 @@ public:
   /// Whether a class's size is a multiple of its spill size that is known only at run time.
   virtual bool isScalable(llvm::StringRef Class) const { return false; }
 
+  /// Whether instructions are shorter if their registers are in a class.
+  virtual bool isShort(llvm::StringRef Class) const { return false; }
+
   /// Whether a later pass maps a class onto a stack of at most eight registers.
   virtual bool isStack(llvm::StringRef Class) const { return false; }
 
@@ -124,6 +127,13 @@ public:
   /// such a form, then all must have it that have the same opcode and, unless it is a folded slot,
   /// the same last immediate.
   virtual bool hasOtherForms() const { return false; }
+
+  /// Whether an instruction that ties nothing is shorter if its result replaces its first source,
+  /// or either if it is commutable.
+  virtual bool prefersTwoAddresses(llvm::StringRef Opcode,
+                                   const llvm::TargetSubtargetInfo &) const {
+    return false;
+  }
 
   /// Whether an instruction with a three-address form has it for every immediate.
   virtual bool untiesWithAnyImmediate(llvm::StringRef Opcode) const { return false; }

@@ -117,7 +117,6 @@ programs! {
 }
 
 #[test]
-#[ignore = "parts do not aim for their lanes yet"]
 fn tuples_are_built_in_place() {
     let neon = AARCH64.code("targets/neon.c", "in_place", &["-O2"]);
     assert!(neon.contains("st3") && !neon.contains("mov\tv"), "{neon}");
