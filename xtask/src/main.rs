@@ -5,8 +5,10 @@ mod browser;
 mod corpus;
 mod dist;
 mod files;
+mod fuzz;
 mod packages;
 mod process;
+mod rust;
 mod wasm;
 mod workspace;
 
@@ -29,6 +31,10 @@ enum Task {
     Test(Corpus),
     /// Measure chordal beside LLVM's own allocator.
     Bench(Box<Bench>),
+    /// Test chordal on random programs, functions and text.
+    Fuzz(fuzz::Fuzz),
+    /// Run the library's tests as built by a nightly rustc that has loaded the plugin.
+    Rust(rust::Rust),
     /// Test chordal under Wasmtime.
     #[command(subcommand)]
     Wasm(wasm::Check),
@@ -73,6 +79,8 @@ fn run(task: Task) -> Result<()> {
         ]),
         Task::Test(corpus) => test(&corpus),
         Task::Bench(bench) => bench.run(),
+        Task::Fuzz(fuzz) => fuzz.run(),
+        Task::Rust(rust) => rust.run(),
         Task::Wasm(check) => check.run(),
         Task::Browser(browse) => browse.run(),
         Task::Install(install) => install.run(),
@@ -92,6 +100,7 @@ fn test(corpus: &Corpus) -> Result<()> {
     // Tests run the command and load the plugin, and `cargo test` does not build a cdylib.
     workspace::cargo().args(["build", "--workspace", "--exclude", "xtask"]).run()?;
     workspace::cargo().args(["test", "--workspace"]).run()?;
+    fuzz::Fuzz::SLICE.run()?;
     dist::test_c_library()?;
     wasm::Check::Spec.run()?;
 

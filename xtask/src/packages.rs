@@ -9,7 +9,9 @@ use crate::process::Run;
 /// To build the plugin and compile programs through it.
 pub const LLVM: &[&str] = &["clang-22", "g++", "lld-22", "llvm-22", "llvm-22-dev"];
 /// For the tests, beyond [`LLVM`].
-pub const TEST: &[&str] = &["gdb", "make"];
+pub const TEST: &[&str] = &["csmith", "gdb", "libclang-rt-22-dev", "libcsmith-dev", "make"];
+/// To generate programs.
+pub const FUZZ: &[&str] = &["csmith", "libcsmith-dev"];
 /// To build for the other machines and run there, beyond [`LLVM`].
 pub const EMULATE: &[&str] =
     &["libstdc++-12-dev-arm64-cross", "libstdc++-12-dev-riscv64-cross", "qemu-user"];

@@ -63,6 +63,7 @@ pub fn run(options: &Options) -> Result<()> {
         for parsed in module.functions.iter_mut().filter(|_| options.no_ipra) {
             parsed.function.links.linkage = Linkage::Replaceable;
         }
+        crate::groups::settle(&source, &mut module)?;
         let (target, writer) = (&module.target, Writer::new(&module.target));
         if options.files.len() > 1 {
             let gap = if out.is_empty() { "" } else { "\n" };

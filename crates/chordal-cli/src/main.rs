@@ -5,9 +5,11 @@ mod check;
 mod destruct;
 mod explain;
 mod files;
+mod groups;
 mod parallel;
 mod plan;
 mod progress;
+mod reduce;
 mod report;
 mod stats;
 mod wrapper;
@@ -35,6 +37,8 @@ enum Command {
     Explain(explain::Options),
     /// Plan the registers of a whole program from the summaries of its modules
     Plan(plan::Options),
+    /// Shrink a .ra file for as long as it fails in the same way
+    Reduce(reduce::Options),
     /// Run clang with chordal as its register allocator
     Cc(Passed),
     /// Run clang++ with chordal as its register allocator
@@ -82,6 +86,7 @@ fn run(command: Command) -> Result<ExitCode> {
         Command::Destruct(options) => destruct::run(&options).map(|()| ExitCode::SUCCESS),
         Command::Explain(options) => explain::run(&options).map(|()| ExitCode::SUCCESS),
         Command::Plan(options) => plan::run(&options).map(|()| ExitCode::SUCCESS),
+        Command::Reduce(options) => reduce::run(&options).map(|()| ExitCode::SUCCESS),
         Command::Completions { shell } => completions(shell).map(|()| ExitCode::SUCCESS),
         Command::Manual { folder } => manual(&folder).map(|()| ExitCode::SUCCESS),
         Command::Cc(_) => wrap(Tool::Clang),

@@ -5,7 +5,7 @@ use std::sync::{Mutex, OnceLock};
 
 use chordal::module::{Module, Worker};
 use chordal::{Allocation, Error, Function, Options, Target};
-use chordal_check::{ModuleChecker, Violation};
+use chordal_check::{ModuleChecker, Violation, check_groups};
 use rayon::prelude::*;
 
 /// One `T` for each thread, made when it is first needed.
@@ -102,5 +102,5 @@ pub fn check(
         let verdict = checkers.with(|| first.clone(), |checker| checker.check(index));
         verdict.err().map(|violation| (index, violation))
     });
-    violation.map_or(Ok(()), Err)
+    violation.map_or_else(|| check_groups(target, members.iter().copied()), Err)
 }

@@ -4,7 +4,7 @@ use std::fmt;
 use std::io::Write;
 
 use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Renderer, Snippet};
-use chordal::{Id, Site, Value};
+use chordal::{Conflict, Id, Problem, Site, Value};
 use chordal_check::Violation;
 use chordal_text::{ParsedFunction, ParsedResult, Span};
 
@@ -38,11 +38,28 @@ pub fn refusal(
     parsed: &ParsedFunction<'_>,
     error: &chordal::Error,
 ) -> anyhow::Error {
+    if let Problem::Conflict(members) = &error.problem {
+        return conflict(source, std::slice::from_ref(parsed), members);
+    }
     // An operand's value is in the title already.
     let value = error.problem.value().filter(|_| !matches!(error.site, Site::Operand(..)));
     let label = value.map(|value| value_name(parsed, value));
     let line = snippet(source, AnnotationKind::Primary, parsed.source.site(error.site), label);
     render(title(format!("{}: {}", site_name(parsed, error.site), error.problem)).element(line))
+}
+
+/// No choice of registers suits some members of groups.
+pub fn conflict(
+    source: &Source,
+    functions: &[ParsedFunction<'_>],
+    conflict: &Conflict,
+) -> anyhow::Error {
+    let members = conflict.members.iter().map(|member| {
+        let span = functions[member.function].source.site(Site::Inst(member.inst));
+        AnnotationKind::Primary.span(span).label(format!("in `{}`", member.name))
+    });
+    let lines = Snippet::source(&source.text).path(&source.name).annotations(members);
+    render(title(conflict.to_string()).element(lines))
 }
 
 /// The checker rejects what the allocator has just made.

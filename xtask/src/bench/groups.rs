@@ -16,7 +16,7 @@ pub struct Bench {
     #[command(flatten)]
     subject: Subject,
     /// Lay groups over each function this many times.
-    #[arg(long, default_value_t = 8, value_parser = clap::value_parser!(u32).range(1..))]
+    #[arg(long, default_value_t = 4, value_parser = clap::value_parser!(u32).range(1..))]
     rounds: u32,
     /// Try every choice on this many small functions of each program.
     #[arg(long, default_value_t = 50)]

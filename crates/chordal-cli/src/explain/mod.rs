@@ -52,7 +52,8 @@ pub fn run(options: &Options) -> Result<()> {
         files::protect(path, &options.output)?;
         let source = Source::read(path)?;
         progress.open(&source);
-        let module = source.module()?;
+        let mut module = source.module()?;
+        crate::groups::settle(&source, &mut module)?;
         let whole = Module::new(&module.target, module.functions.iter().map(|it| &it.function));
         let mut worker = Worker::new(&whole, chordal::Options::default());
         let mut done = vec![None; module.functions.len()];

@@ -1,6 +1,8 @@
 //! Drives the plugin through clang, llc and lld, on the programs in the folders beside this one.
 
 mod calls;
+mod features;
+mod groups;
 mod remarks;
 mod saves;
 mod targets;
@@ -51,7 +53,11 @@ programs! {
     pops: "pops.c";
     jumps: "jumps.c";
     assembly: "assembly.c";
+    constraints: "constraints.c";
+    constraints_with_masks: "constraints.c", "-march=x86-64-v4" if "avx512vl";
     exceptions: "exceptions.cpp";
+    coroutines: "coroutines.cpp", "-std=c++20" if "sse2";
+    threads: "threads.c";
 }
 
 #[test]

@@ -1,0 +1,66 @@
+//! Builds that instrument or rearrange the code: protectors, sanitizers, profiles, and size above speed.
+
+use std::process::Command;
+
+use tempfile::tempdir;
+
+use crate::targets::{AARCH64, RISCV};
+use crate::tools::*;
+
+/// Runs `overflow.c`, which must be right when it keeps to its array, and else be caught.
+fn catches_the_overflow(flags: &[&str], complaint: &str) {
+    let (source, directory) = ("programs/overflow.c", tempdir().unwrap());
+    let program = build(&mut chordal(source, flags), &directory);
+    let run = || {
+        let mut command = Command::new(&program);
+        // Looking for leaks needs a right to trace that containers lack.
+        command.env("ASAN_OPTIONS", "detect_leaks=0:symbolize=0");
+        command
+    };
+    assert_eq!(output(&mut run()), build_and_run(&mut stock(source, &[])), "{flags:?}");
+    let (_, said) = finish(run().arg("overflow"), false);
+    assert!(said.contains(complaint), "{flags:?}: {said}");
+}
+
+#[test]
+fn a_stack_protector_guards_the_frame() {
+    for flags in [["-O0", "-fstack-protector-all"], ["-O2", "-fstack-protector-strong"]] {
+        catches_the_overflow(&flags, "stack smashing detected");
+    }
+}
+
+#[test]
+fn sanitizers_find_what_is_there_and_nothing_else() {
+    catches_the_overflow(&["-O2", "-fsanitize=address,undefined"], "stack-buffer-overflow");
+    // This one's checks are calls that keep nearly every register.
+    let outlined = ["-O1", "-fsanitize=address", "-fsanitize-address-outline-instrumentation"];
+    let outlined = [&outlined[..], &["-mllvm", "-asan-optimize-callbacks"]].concat();
+    catches_the_overflow(&outlined, "stack-buffer-overflow");
+}
+
+#[test]
+fn a_profile_guides_a_build_whose_cold_code_is_split_off() {
+    let (source, directory) = ("programs/exceptions.cpp", tempdir().unwrap());
+    let [raw, merged] = ["raw", "merged"].map(|name| directory.path().join(name));
+    let trainer = build(&mut chordal(source, &["-O2", "-fprofile-generate"]), &directory);
+    let expected = output(Command::new(trainer).env("LLVM_PROFILE_FILE", &raw));
+    assert_eq!(expected, build_and_run(&mut stock(source, &[])));
+    output(tool("llvm-profdata").arg("merge").arg(&raw).arg("-o").arg(&merged));
+
+    let guided = ["-O2", &format!("-fprofile-use={}", merged.display())];
+    let split =
+        [&guided[..], &["-fsplit-machine-functions", "-mllvm", "-mfs-split-ehcode"]].concat();
+    assert!(output(chordal(source, &split).args(["-S", "-o", "-"])).contains(".text.split."));
+    for flags in [&guided[..], &split] {
+        assert_eq!(build_and_run(&mut chordal(source, flags)), expected, "{flags:?}");
+    }
+}
+
+#[test]
+fn atomics_and_thread_locals_work_on_other_machines() {
+    for machine in [AARCH64, RISCV] {
+        let flags = machine.with(&["-O2", "-fPIC"]);
+        let expected = machine.run(&mut stock("programs/threads.c", &flags));
+        assert_eq!(machine.run(&mut chordal("programs/threads.c", &flags)), expected);
+    }
+}

@@ -1,0 +1,174 @@
+//! Csmith programs, built through `chordal cc` and compared with their stock builds.
+//!
+//! The reference is built at -O0, which is quickest. Only if that prints something else is the stock
+//! compiler asked again with the very same flags, to tell a fault of ours from one of LLVM's.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+use rayon::prelude::*;
+
+use super::recipe::Recipe;
+use crate::corpus::Machine;
+use crate::process::Run;
+use crate::{files, packages, workspace};
+
+/// A program whose reference runs for longer most likely never ends, and is skipped.
+const REFERENCE_SECONDS: &str = "1";
+const SECONDS: &str = "20";
+const COMPILER_SECONDS: &str = "300";
+
+enum Verdict {
+    Passed,
+    Skipped,
+    Failed,
+}
+
+/// Takes seeds from `first` on, until `count` programs have been compared.
+pub fn compare(first: u64, count: usize) -> Result<()> {
+    packages::install(&[packages::LLVM, packages::EMULATE, packages::FUZZ])?;
+    workspace::cargo().args(["build", "--workspace", "--exclude", "xtask"]).run()?;
+    let target = workspace::target()?;
+    let tools = Tools::new(&target)?;
+    let (mut next, mut passed, mut failed) = (first, 0, 0);
+    while passed + failed < count {
+        let seeds = next..next + (count - passed - failed).min(100) as u64;
+        next = seeds.end;
+        for verdict in
+            seeds.into_par_iter().map(|seed| tools.judge(seed)).collect::<Result<Vec<_>>>()?
+        {
+            passed += usize::from(matches!(verdict, Verdict::Passed));
+            failed += usize::from(matches!(verdict, Verdict::Failed));
+        }
+        let skipped = (next - first) as usize - passed - failed;
+        println!(
+            "seeds {first} to {}: {passed} passed, {failed} failed, {skipped} skipped",
+            next - 1
+        );
+        ensure!(skipped < 20 + passed + failed, "most of the stock builds do not run");
+    }
+    ensure!(
+        failed == 0,
+        "{failed} of {count} programs failed; they are in {}",
+        tools.kept.display()
+    );
+    Ok(())
+}
+
+struct Tools {
+    chordal: PathBuf,
+    /// Where failing cases stay.
+    kept: PathBuf,
+    /// What stands in for a C library on Hexagon.
+    runtime: PathBuf,
+}
+
+impl Tools {
+    fn new(target: &Path) -> Result<Self> {
+        let (kept, source) = (target.join("fuzz/programs"), "bench/freestanding/runtime.c");
+        let runtime = target.join("fuzz/runtime.o");
+        files::cached(&runtime, files::digest([source])?, |output| {
+            let mut clang = Command::new("clang-22");
+            clang
+                .args(Machine::Hexagon.clang_flags())
+                .args(["-O1", "-c", source, "-o"])
+                .arg(output)
+                .run()
+        })?;
+        fs::create_dir_all(&kept)?;
+        Ok(Self { chordal: target.join("debug/chordal"), kept, runtime })
+    }
+
+    fn judge(&self, seed: u64) -> Result<Verdict> {
+        let (recipe, folder) = (Recipe::of(seed), self.kept.join(seed.to_string()));
+        fs::create_dir_all(&folder)?;
+        let mut csmith = Command::new("csmith");
+        csmith
+            .args(&recipe.shape)
+            .args(["--output", "program.c"])
+            .current_dir(&folder)
+            .capture()?;
+        let case = Case { tools: self, recipe, folder };
+        let verdict = case.judge()?;
+        if !matches!(verdict, Verdict::Failed) {
+            fs::remove_dir_all(&case.folder)?;
+        }
+        Ok(verdict)
+    }
+}
+
+struct Case<'a> {
+    tools: &'a Tools,
+    recipe: Recipe,
+    folder: PathBuf,
+}
+
+impl Case<'_> {
+    fn judge(&self) -> Result<Verdict> {
+        let stock =
+            |flags: &[&str]| self.build(limited(COMPILER_SECONDS, "clang-22").args(flags), "stock");
+        let Ok(expected) = self.run(&stock(&["-O0"])?, REFERENCE_SECONDS) else {
+            return Ok(Verdict::Skipped);
+        };
+        let mut chordal = limited(COMPILER_SECONDS, &self.tools.chordal);
+        chordal.arg("cc").args(&self.recipe.flags).args(&self.recipe.options);
+        let printed = self.build(&mut chordal, "chordal").and_then(|it| self.run(&it, SECONDS));
+        if printed.as_ref().is_ok_and(|printed| *printed == expected) {
+            return Ok(Verdict::Passed);
+        }
+        let peer = stock(&self.recipe.flags).and_then(|program| self.run(&program, SECONDS));
+        if peer.ok().is_none_or(|peer| peer != expected) {
+            println!("stock LLVM gets {} wrong too", self.folder.display());
+            return Ok(Verdict::Skipped);
+        }
+        let what =
+            printed.map_or_else(|error| format!("{error:#}"), |it| format!("it prints {it}"));
+        let report =
+            format!("{chordal:?}\n\nThe stock build prints {expected}With chordal, {what}");
+        files::write(&self.folder.join("failure.txt"), &report)?;
+        println!("FAILED: {}", self.folder.join("failure.txt").display());
+        Ok(Verdict::Failed)
+    }
+
+    fn build(&self, compiler: &mut Command, name: &str) -> Result<PathBuf> {
+        let (program, machine) = (self.folder.join(name), self.recipe.machine);
+        compiler.args(machine.map_or(&[][..], Machine::clang_flags));
+        compiler
+            .args(["-w", "-Ifuzz/include", "-I/usr/include/csmith"])
+            .arg(self.folder.join("program.c"));
+        if machine == Some(Machine::Hexagon) {
+            let object = program.with_extension("o");
+            compiler.arg("-c").arg("-o").arg(&object).capture()?;
+            Command::new("ld.lld-22")
+                .args([&object, &self.tools.runtime])
+                .arg("-o")
+                .arg(&program)
+                .capture()?;
+        } else {
+            compiler
+                .args(machine.map(|_| "-static"))
+                .args(["-fuse-ld=lld", "-o"])
+                .arg(&program)
+                .capture()?;
+        }
+        Ok(program)
+    }
+
+    fn run(&self, program: &Path, seconds: &str) -> Result<String> {
+        // By processor time, so that a busy machine skips the same programs.
+        let mut command = Command::new("prlimit");
+        command.args([&format!("--cpu={seconds}"), "--core=0"]);
+        if let Some((qemu, options)) = self.recipe.machine.map(Machine::qemu) {
+            command.arg(qemu).args(options);
+        }
+        Ok(command.arg(program).capture().context("it does not run to its end")?.stdout)
+    }
+}
+
+fn limited(seconds: &str, program: impl AsRef<std::ffi::OsStr>) -> Command {
+    let mut command = Command::new("timeout");
+    command.arg(seconds).arg(program);
+    command
+}

@@ -1,0 +1,62 @@
+//! How the program of a seed is generated and built.
+
+use crate::corpus::Machine;
+
+/// Every run of so many seeds visits each machine. `None` is this one.
+const MACHINES: [Option<Machine>; 8] = [
+    None,
+    Some(Machine::Aarch64),
+    None,
+    Some(Machine::Riscv64),
+    Some(Machine::Hexagon),
+    None,
+    Some(Machine::Sve),
+    Some(Machine::Rvv),
+];
+
+pub struct Recipe {
+    pub machine: Option<Machine>,
+    /// For Csmith.
+    pub shape: Vec<String>,
+    /// For both compilers.
+    pub flags: Vec<&'static str>,
+    /// For chordal alone.
+    pub options: Vec<String>,
+}
+
+impl Recipe {
+    pub fn of(seed: u64) -> Self {
+        let mut dice = fastrand::Rng::with_seed(seed);
+        let machine = MACHINES[seed as usize % MACHINES.len()];
+        let mut pick = |choices: &[&'static str]| choices[dice.usize(..choices.len())];
+
+        // A pointer into a packed structure is misaligned, which Hexagon does not forgive.
+        let shape =
+            format!("--seed {seed} --no-packed-struct --max-funcs {}", pick(&["4", "6", "10"]));
+        let mut flags = vec![
+            pick(&["-O0", "-O1", "-O2", "-O2", "-O2", "-O3", "-Os", "-Oz"]),
+            pick(&["", "", "-g"]),
+            // Otherwise most of a program folds away into `main`.
+            pick(&["", "-fno-inline-functions", "-fno-inline"]),
+            pick(&["", "", "-fno-omit-frame-pointer", "-fomit-frame-pointer"]),
+        ];
+        if machine != Some(Machine::Hexagon) {
+            flags.push(pick(&["", "", "", "-flto=full", "-flto=thin"]));
+        }
+        if machine.is_none() {
+            flags.extend([pick(&["", "-fPIC"]), pick(&["", "-march=native"])]);
+        }
+        flags.retain(|flag| !flag.is_empty());
+
+        let registers =
+            pick(&["", "-chordal-registers=5", "-chordal-registers=6", "-chordal-registers=8"]);
+        let options = ["-chordal-check", registers].into_iter().filter(|it| !it.is_empty());
+        let options = options.chain(["-verify-machineinstrs"]).flat_map(|it| ["-mllvm", it]);
+        Self {
+            machine,
+            shape: shape.split(' ').map(String::from).collect(),
+            flags,
+            options: options.map(String::from).collect(),
+        }
+    }
+}
