@@ -84,8 +84,13 @@ void Calls::narrow(MachineInstr &Call, Callee &Known, const uint32_t *Usual, Lin
 void Calls::leave(MachineFunction &MF, const Registers &Waived) {
   for (MCPhysReg Reg : Waived)
     MF.getRegInfo().disableCalleeSavedRegister(Reg);
-  if (Callee *Own = Functions.lookup(&MF.getFunction()))
-    Own->Waived = Waived;
+  if (Waived.empty())
+    return;
+  Functions.lookup(&MF.getFunction())->Waived = Waived;
+  // Its callers, which are still IR, have to be there when it returns.
+  for (User *U : MF.getFunction().users())
+    if (auto *Call = dyn_cast<CallInst>(U))
+      Call->setTailCallKind(CallInst::TCK_NoTail);
 }
 
 } // namespace chordal

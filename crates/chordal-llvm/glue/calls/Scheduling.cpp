@@ -140,11 +140,6 @@ private:
       Entry.Number = Number;
       Entry.IsExact = IsExact;
       Entry.Price = Result.Prices[Number];
-      // Its callers have to restore what it waives, so they must be there when it returns.
-      if (Entry.Price >= 0)
-        for (User *U : F->users())
-          if (auto *Call = dyn_cast<CallInst>(U))
-            Call->setTailCallKind(CallInst::TCK_NoTail);
     }
   }
 

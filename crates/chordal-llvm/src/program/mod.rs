@@ -9,7 +9,7 @@ mod survey;
 use std::mem::MaybeUninit;
 
 use anyhow::Result;
-use chordal::module::{Global, Needs, Schedule, Summary};
+use chordal::module::{Global, Needs, Schedule, Summary, TailCalls};
 use chordal::plan::{Part, Plan};
 
 use crate::bridge::{Failure, NO_INDEX, Text};
@@ -132,7 +132,8 @@ extern "C" fn chordal_find_duties(
 
 #[unsafe(no_mangle)]
 extern "C" fn chordal_schedule(program: &mut Program) -> bridge::Schedule {
-    let Schedule { order, prices, .. } = Schedule::new(&program.summary.procedures);
+    let Schedule { order, prices, .. } =
+        Schedule::new(&program.summary.procedures, TailCalls::BecomeCalls);
     program.order = order;
     program.prices = prices.into_iter().map(|price| price.unwrap_or(-1.0)).collect();
     bridge::Schedule {

@@ -30,7 +30,7 @@ use alloc::collections::BTreeMap;
 use alloc::vec;
 use alloc::vec::Vec;
 
-pub use schedule::Schedule;
+pub use schedule::{Schedule, TailCalls};
 pub use summary::{
     Access, Binding, Call, Global, Needs, Procedure, Room, Scalar, ScratchSet, Summary,
 };
@@ -114,7 +114,7 @@ impl<'a> Module<'a> {
             procedures[index].tally();
         }
 
-        let schedule = Schedule::new(&procedures);
+        let schedule = Schedule::new(&procedures, TailCalls::Stay);
         for (calls, &rank) in known_calls.iter_mut().zip(&schedule.ranks) {
             calls.retain(|call| schedule.ranks[call.callee] < rank);
         }

@@ -8,13 +8,24 @@ use alloc::vec;
 use alloc::vec::Vec;
 
 use super::graph::Graph;
-use super::summary::{Procedure, direct_calls, entries};
+use super::summary::{Procedure, direct_calls, entries, in_tail_cycles};
 use crate::links::Linkage;
 
 /// What it costs a caller to save and restore one more register for its own caller. Often it does already.
 const SAVE: f32 = 1.0;
 /// What it costs, at each call, that one register fewer keeps a value across it.
 const EVICTION: f32 = 0.75;
+/// What it costs that a tail call becomes a call, with a save and a restore around it.
+const LOST_JUMP: f32 = 3.5;
+
+/// What a host can do about a tail call to a procedure that waives a register.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TailCalls {
+    /// Nothing, so such a procedure keeps its saves.
+    Stay,
+    /// It makes it an ordinary call. None is on a cycle of tail calls, so the stack stays bounded.
+    BecomeCalls,
+}
 
 /// When each procedure is allocated, and on what terms.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -24,17 +35,17 @@ pub struct Schedule {
     /// The position of each in `order`.
     pub ranks: Vec<u32>,
     /// The [price](crate::Waiver::price) of each one's callee-saved registers, if it may waive any: it
-    /// is internal, comes before all its callers, and is not reached by a tail call.
+    /// is internal, comes before all its callers, and is reached by no tail call that has to stay one.
     pub prices: Vec<Option<f32>>,
 }
 
 impl Schedule {
     /// Panics if a call names a procedure that is not there.
-    pub fn new(procedures: &[Procedure]) -> Self {
+    pub fn new(procedures: &[Procedure], tail_calls: TailCalls) -> Self {
         let order = order(procedures);
         let mut ranks = vec![0; order.len()];
         (0..).zip(&order).for_each(|(rank, &index)| ranks[index as usize] = rank);
-        let prices = prices(procedures, &ranks);
+        let prices = prices(procedures, &ranks, tail_calls);
         Self { order, ranks, prices }
     }
 }
@@ -55,8 +66,8 @@ fn order(procedures: &[Procedure]) -> Vec<u32> {
     Graph::new(procedures.len(), kept).components().order
 }
 
-fn prices(procedures: &[Procedure], ranks: &[u32]) -> Vec<Option<f32>> {
-    let entries = entries(procedures);
+fn prices(procedures: &[Procedure], ranks: &[u32], tail_calls: TailCalls) -> Vec<Option<f32>> {
+    let (entries, in_tail_cycles) = (entries(procedures), in_tail_cycles(procedures));
     // For each candidate, what its callers would pay in all, and for how many calls.
     let mut totals: Vec<_> = procedures
         .iter()
@@ -64,12 +75,17 @@ fn prices(procedures: &[Procedure], ranks: &[u32]) -> Vec<Option<f32>> {
         .collect();
     for (from, to, call) in direct_calls(procedures) {
         let total = &mut totals[to as usize];
-        if call.is_tail || ranks[from as usize] <= ranks[to as usize] {
+        let must_jump = tail_calls == TailCalls::Stay || in_tail_cycles[to as usize];
+        if call.is_tail && must_jump || ranks[from as usize] <= ranks[to as usize] {
             *total = None;
         } else if let Some((cost, calls)) = total {
             // A caller that a profile never saw still has its say.
             let (runs, count) = (f64::from(entries[from as usize]) + 1e-3, call.count);
-            *cost += runs * f64::from(SAVE * count.min(1.0) + EVICTION * count);
+            let each_run = match call.is_tail {
+                true => LOST_JUMP * count,
+                false => SAVE * count.min(1.0) + EVICTION * count,
+            };
+            *cost += runs * f64::from(each_run);
             *calls += runs * f64::from(count);
         }
     }

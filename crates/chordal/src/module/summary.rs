@@ -197,3 +197,16 @@ pub(crate) fn entries(procedures: &[Procedure]) -> Vec<f32> {
     }
     entries
 }
+
+/// Which procedures may be part of an endless round of tail calls. Turning one of those into a call,
+/// as a further result or a waived register would, could overflow the stack.
+pub(crate) fn in_tail_cycles(procedures: &[Procedure]) -> Vec<bool> {
+    let unknown = procedures.len() as u32;
+    let edges = (0..).zip(procedures).flat_map(|(index, procedure)| {
+        let tails = procedure.calls.iter().filter(|call| call.is_tail);
+        let is_open = procedure.escapes || procedure.binding != Binding::Local;
+        let tails = tails.map(move |call| (index, call.callee.unwrap_or(unknown), ()));
+        tails.chain(is_open.then_some((unknown, index, ())))
+    });
+    Graph::new(procedures.len() + 1, edges).cyclic()
+}

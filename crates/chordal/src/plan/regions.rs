@@ -13,8 +13,8 @@ use super::{Hold, Terms};
 use crate::cut::Cut;
 use crate::links::Linkage;
 use crate::module::graph::Graph;
-use crate::module::summary::{direct_calls, entries};
-use crate::module::{Access, Binding, Procedure, Room};
+use crate::module::summary::{direct_calls, entries, in_tail_cycles};
+use crate::module::{Access, Procedure, Room};
 use crate::util::NONE;
 
 // Costs are in loads.
@@ -253,17 +253,4 @@ impl<'a> Planner<'a> {
             terms[index].holds.push(Hold { global, takes, gives });
         }
     }
-}
-
-/// Which procedures may be part of an endless round of tail calls. A further result would turn those
-/// into calls, and overflow the stack.
-fn in_tail_cycles(procedures: &[Procedure]) -> Vec<bool> {
-    let unknown = procedures.len() as u32;
-    let edges = (0..).zip(procedures).flat_map(|(index, procedure)| {
-        let tails = procedure.calls.iter().filter(|call| call.is_tail);
-        let is_open = procedure.escapes || procedure.binding != Binding::Local;
-        let tails = tails.map(move |call| (index, call.callee.unwrap_or(unknown), ()));
-        tails.chain(is_open.then_some((unknown, index, ())))
-    });
-    Graph::new(procedures.len() + 1, edges).cyclic()
 }
