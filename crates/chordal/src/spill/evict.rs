@@ -12,7 +12,7 @@ use super::pool::{Given, Held, Pool};
 use super::{Gap, Plan};
 use crate::analyse::{Code, DEAD, Facts, Mode, Op, OpId, Step, Var};
 use crate::function::Role;
-use crate::ids::{Block, Id, Set, Span, Table};
+use crate::ids::{Block, Class, Id, Set, Span, Table};
 use crate::target::cells::{Bank, Cells};
 use crate::util::{PushIf, when};
 use crate::webs::Webs;
@@ -315,7 +315,7 @@ impl Walk<'_> {
             let class = facts.var(var).class;
             let own = match known {
                 Some((same, own)) if same == class => own,
-                _ => facts.usable(class) & !facts.barred(self.given.block, step, class),
+                _ => facts.usable(class) & !self.lost(step, class, bank),
             };
             known = Some((class, own));
             open |= own;
@@ -324,6 +324,16 @@ impl Walk<'_> {
             }
         }
         open
+    }
+
+    /// The cells that a barred step leaves no variable of `class` in, as far as the plan goes. A callee
+    /// that waives some saves is not planned for: assignment spills just around its call, which costs no
+    /// more than those saves did, where an eviction here could spread to the joins of a whole loop.
+    fn lost(&self, step: &Step, class: Class, bank: Bank) -> Cells {
+        let facts = self.given.facts;
+        let (barred, saved) =
+            (facts.barred(self.given.block, step, class), facts.callee_saved(bank));
+        if step.is_call && saved & !barred != 0 { barred & !saved } else { barred }
     }
 
     fn note_crossings(&mut self, step: &Step) {
