@@ -57,7 +57,7 @@ fn label(subject: &Subject, piece: &Piece) -> Markup {
             @for (count, to) in successors.take(MOST_SUCCESSORS + 1).enumerate() {
                 (if count == 0 { "  → " } else { " " })
                 @if count == MOST_SUCCESSORS { "…" } @else {
-                    a href={ "#" (subject.anchor(to)) } { (subject.block_name(to)) }
+                    a href={ "#" (subject.anchor(to)) } tabindex="-1" { (subject.block_name(to)) }
                 }
             }
         }

@@ -72,7 +72,7 @@ pub fn section(subject: &Subject) -> Section {
             }
             (listing::listing(subject))
             footer {
-                "Select a coloured line to see why it is there and what it costs; Tab goes to the next. "
+                "Select a coloured line to see why it is there and what it costs; Tab goes on from there. "
                 "Point at a bar to see its value's whole path."
             }
         }
