@@ -58,9 +58,13 @@ Environment of cc, c++ and llc:
   CHORDAL_PLUGIN  The plugin [default: libchordal_llvm.so beside this command, or in ../lib/chordal]";
 
 #[derive(Args)]
-#[command(disable_help_flag = true)]
+#[command(disable_help_flag = true, after_help = ENVIRONMENT)]
 struct Passed {
     /// The tool's own arguments
+    ///
+    /// All are passed on, and the command ends as the tool does. The plugin's options are LLVM's, so
+    /// clang takes them after -mllvm: -chordal-check proves each allocation right, and
+    /// -chordal-dump=DIR writes the functions there, for `chordal explain`.
     #[arg(trailing_var_arg = true, allow_hyphen_values = true, value_name = "ARG")]
     _args: Vec<OsString>,
 }
