@@ -131,13 +131,18 @@ fn registers_rest_in_loops_only() {
 
 #[test]
 fn short_registers_go_to_busy_values() {
-    let code = "function f
+    let code = "function f {callee_saved kept}
         %idle = load
-        jmp -> next
-    next:
         %busy = load
-        store %busy
-        ret %idle";
-    assert_eq!(registers(code), [0, 1, 1, 0]);
-    assert_eq!(registers(&format!("class low {{size 4, short}} = r0 r3\n{code}")), [1, 0, 0, 1]);
+        jmp -> loop
+    loop:
+        call {clobbers scratch}
+        store %idle, %busy, %busy, %busy, %busy, %busy
+        br -> loop, done
+    done:
+        ret";
+    let sets = "set scratch = r0 r1 r2\nset kept = r3 r4 r5";
+    assert_eq!(registers(&format!("{sets}\n{code}"))[..2], [3, 4]);
+    let short = "class low {size 4, short} = r0 r3";
+    assert_eq!(registers(&format!("{short}\n{sets}\n{code}"))[1], 3);
 }

@@ -23,7 +23,7 @@ class Hexagon : public Backend {
   }
 
   bool schedules() const override { return true; }
-  uint8_t rest() const override { return 4; }
+  uint8_t rest() const override { return 8; }
 
   /// These are the vector pairs once more, with their halves exchanged.
   bool neverHoldsValues(StringRef Register) const override { return Register.starts_with("WR"); }

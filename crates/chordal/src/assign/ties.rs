@@ -85,7 +85,9 @@ impl Tie {
         let kept = free & !wish.clobbered;
         let safe = if wish.crossing >= SURE && kept != 0 { kept } else { free };
         let favourites = state.favourites(given, def.var, wish);
-        favourites.into_iter().find(|&cells| cells != 0 && cells & !safe == 0).unwrap_or(safe)
+        // Where the three-address form is free, the tie is not worth a register that is wanted later.
+        let calm = if self.untied == Some(0) { safe & !wish.shun } else { safe };
+        favourites.into_iter().find(|&cells| cells != 0 && cells & !safe == 0).unwrap_or(calm)
     }
 }
 
