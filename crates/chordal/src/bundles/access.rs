@@ -172,3 +172,8 @@ pub(super) fn as_member(facts: &Facts, action: Action) -> Option<Member> {
         _ => None,
     }
 }
+
+pub(super) fn written(accesses: &[Access]) -> impl Iterator<Item = Resource> {
+    let writes = |how| !matches!(how, How::As(Role::Use | Role::LateUse));
+    accesses.iter().filter(move |access| writes(access.1)).map(|access| access.0)
+}

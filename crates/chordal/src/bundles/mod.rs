@@ -7,7 +7,7 @@
 //! 2. [`slack`] tells the other phases of the members' recipes, and of the free slots.
 //! 3. If they refuse the function, [`dissolve`] takes the bundles at fault apart, and they run again.
 //! 4. [`dead`] removes the members that rematerialization has left without a reader.
-//! 5. [`pack`] offers dissolved bundles back, and puts inserted code into free slots.
+//! 5. [`row`] offers dissolved bundles back, and [`pack`] puts inserted code into free slots.
 //!
 //! Every change to a bundle is a question to the [`Bundler`] first.
 
@@ -18,8 +18,10 @@ mod count;
 mod dead;
 mod dissolve;
 mod fuse;
+mod live;
 mod pack;
 mod preview;
+mod row;
 mod slack;
 
 use alloc::vec::Vec;

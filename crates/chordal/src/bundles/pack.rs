@@ -1,50 +1,25 @@
-//! Puts dissolved bundles together again, and inserted code into free slots.
+//! Puts inserted code into free slots.
 //!
-//! The code of a block or an edge is a row of *groups*, each of which issues at once. An edit starts as
-//! a group by itself. It moves up to the earliest bundle that it can reach and that takes it, which
-//! leaves the most room for what depends on it, or else down to the nearest. The edits that are left
-//! then join one another in the same way.
+//! An edit moves up to the earliest bundle of its [`row`] that it can reach and that takes it, which
+//! leaves the most room for what depends on it, or else down to the nearest. Failing that, it may move
+//! up into the block before. The edits that are left then join one another.
 
 use alloc::vec::Vec;
-use core::mem::take;
 
-use super::access::{self, Access, How, Order, Resource, order, present};
-use super::{Blind, Bundle, Bundler, Bundles, Member, Packet};
-use crate::allocation::{Action, Allocation, Edit, Form, Place, Point};
+use super::access::{Order, Resource, order, written};
+use super::live::{Liveness, Regs};
+use super::row::{self, Door, Group, reach};
+use super::{Blind, Bundler, Bundles, Member, Packet};
+use crate::allocation::{Allocation, Edit, LiveIn, Place, Point};
 use crate::analyse::Facts;
-use crate::function::{Constraint, Kind, Role};
-use crate::ids::{Block, Id, Inst};
-
-/// How many groups an edit passes at most.
-const REACH: usize = 64;
-
-#[derive(Clone, Copy, PartialEq)]
-enum Door {
-    /// The target may let others in.
-    Open,
-    /// Others may only pass it.
-    Shut,
-    /// Nothing passes it.
-    Wall,
-}
-
-struct Group {
-    at: Point,
-    insts: Option<Bundle>,
-    /// Each edit with the point that it came from.
-    edits: Vec<Edit>,
-    /// The instructions, and then the edits.
-    members: Vec<Member>,
-    accesses: Vec<Access>,
-    door: Door,
-}
+use crate::function::{EdgeKind, Saves};
+use crate::ids::{Edge, Id, Inst};
 
 struct Packer<'a> {
     facts: &'a Facts<'a>,
     bundler: &'a mut dyn Bundler,
     allocation: &'a mut Allocation,
     blind: &'a mut Vec<Blind>,
-    row: Vec<Group>,
 }
 
 /// Fills in the allocation's packets, and adds to `blind` where a value may no longer be at its location.
@@ -55,166 +30,152 @@ pub(super) fn pack(
     allocation: &mut Allocation,
     blind: &mut Vec<Blind>,
 ) {
-    let (function, edits) = (facts.function, take(&mut allocation.edits));
-    let mut edits = edits.into_iter().peekable();
-    let mut packer = Packer { facts, bundler, allocation, blind, row: Vec::new() };
-    for block in function.blocks() {
-        for inst in function.insts(block).filter(|&inst| whole.around(inst).first == inst) {
-            while let Some(edit) = edits.next_if(|edit| edit.at == Point::Before(inst)) {
-                packer.add_edit(edit);
-            }
-            packer.add_bundle(block, whole.around(inst));
-        }
-        packer.finish_row();
+    let mut rows = row::rows(facts, whole, bundler, allocation, blind);
+    let mut packer = Packer { facts, bundler, allocation, blind };
+    // An edit that has moved down may have been in the way of another.
+    for _ in 0..2 {
+        rows.iter_mut().for_each(|row| packer.settle(row, true));
     }
-    while let Some(edit) = edits.next() {
-        packer.add_edit(edit);
-        if edits.peek().is_none_or(|next| next.at != edit.at) {
-            packer.finish_row();
-        }
+    if rows.iter().flatten().any(Group::is_loose) {
+        packer.cross_edges(whole, &mut rows);
     }
+    rows.iter_mut().for_each(|row| packer.settle(row, false));
+    packer.allocation.edits.clear();
+    rows.into_iter().flatten().for_each(|group| packer.emit(group));
+
+    let Allocation { edits, live_ins, .. } = allocation;
+    let has_code = |at| edits.binary_search_by_key(&at, |edit| edit.at).is_ok();
+    live_ins.retain(|live| matches!(live.at, Point::Before(_)) || has_code(live.at));
+    live_ins.sort_unstable_by_key(|live| (live.at, live.reg));
+    live_ins.dedup();
 }
 
 impl Packer<'_> {
-    fn add_edit(&mut self, edit: Edit) {
-        let (member, mut accesses) = (access::as_member(self.facts, edit.action), Vec::new());
-        access::of_action(self.facts, edit.action, &mut accesses);
-        let is_undef = |inst| self.facts.function.instruction(inst).kind == Kind::Undef;
-        let door = match edit.action {
-            _ if member.is_some() => Door::Open,
-            Action::Remat { inst, .. } if is_undef(inst) => Door::Shut,
-            _ => Door::Wall,
-        };
-        let (edits, members) = (alloc::vec![edit], member.into_iter().collect());
-        self.row.push(Group { at: edit.at, insts: None, edits, members, accesses, door });
-    }
-
-    fn add_bundle(&mut self, block: Block, bundle: Bundle) {
-        let function = self.facts.function;
-        let members = present(&self.allocation.forms, bundle);
-        let door = match function.instruction(bundle.last).kind {
-            Kind::CallTwice | Kind::Return => Door::Wall,
-            _ if members.clone().next().is_none() => Door::Shut,
-            _ if members.clone().all(|inst| self.is_as_written(inst)) => Door::Open,
-            _ => Door::Shut,
-        };
-        let members = members.map(Member::Inst).collect();
-        if door == Door::Open && bundle.first == bundle.last && self.rejoin(block, bundle.first) {
-            return;
-        }
-        let accesses = self.accesses(block, bundle.first, bundle);
-        let (at, insts) = (Point::Before(bundle.first), Some(bundle));
-        if !accesses.is_empty() || door != Door::Shut || bundle.first < bundle.last {
-            self.row.push(Group { at, insts, edits: Vec::new(), members, accesses, door });
-        }
-    }
-
-    /// Whether an instruction is the one that the target knows.
-    fn is_as_written(&self, inst: Inst) -> bool {
-        let function = self.facts.function;
-        let places = &self.allocation.places[function.operand_range(inst)];
-        let mut operands = function.operands(inst).iter().zip(places);
-        self.allocation.forms[inst.index()] == Form::AsWritten
-            && !super::has_parts(function, inst)
-            && !operands.any(|(operand, place)| {
-                matches!((operand.constraint, place), (Constraint::Foldable(_), Place::Slot(_)))
-            })
-    }
-
-    /// The accesses of `members`, in a bundle that starts at `first`.
-    fn accesses(&self, block: Block, first: Inst, members: Bundle) -> Vec<Access> {
-        let (facts, mut all) = (self.facts, Vec::new());
-        for inst in members.members() {
-            access::of_inst(facts, self.allocation, first, inst, &mut all);
-        }
-        let mut bar = |set| access::of_set(facts, set, How::Barred, &mut all);
-        bar(facts.function.instruction(members.last).pinned);
-        if members.last == facts.function.terminator(block) {
-            facts.function.edges(block).flat_map(|edge| facts.edge_bars(edge)).for_each(bar);
-        } else {
-            bar(facts.function.instruction(Inst(members.last.0 + 1)).pinned);
-        }
-        all
-    }
-
-    /// Offers an instruction back to the members that were ahead of it in a dissolved bundle.
-    fn rejoin(&mut self, block: Block, inst: Inst) -> bool {
-        let old = self.facts.function.bundles.around(inst);
-        let is_ahead = |it: &Bundle| it.first >= old.first && it.last.0 + 1 == inst.0;
-        let open = self.row.last().filter(|group| group.door == Door::Open);
-        let Some(ahead) = open.and_then(|group| group.insts).filter(is_ahead) else { return false };
-        if !access::finds_new_results(self.facts, self.allocation, ahead.first, inst) {
-            return false;
-        }
-        let own = self.accesses(block, ahead.first, Bundle { first: inst, last: inst });
-        let (group, newcomer) = (self.row.last_mut().expect("it was found"), Member::Inst(inst));
-        if order(&group.accesses, &own) == Order::Strict
-            || !self.bundler.can_join(&group.members, newcomer)
-        {
-            return false;
-        }
-        self.bundler.join(&group.members, newcomer);
-        self.blind.extend(written(&group.accesses).map(|resource| (inst, resource)));
-        group.insts = Some(Bundle { last: inst, ..ahead });
-        group.members.push(newcomer);
-        group.accesses.extend(own);
-        true
-    }
-
-    fn finish_row(&mut self) {
-        // An edit that has moved down may have been in the way of another.
-        for into_bundles in [true, true, false] {
-            for index in 0..self.row.len() {
-                let group = &self.row[index];
-                if group.door == Door::Open && group.insts.is_none() && group.edits.len() == 1 {
-                    self.settle(index, into_bundles);
-                }
+    /// Moves loose edits into the groups of their row that have instructions, or else that have none.
+    fn settle(&mut self, row: &mut Vec<Group>, into_bundles: bool) {
+        for index in 0..row.len() {
+            let own = &row[index];
+            if !own.is_loose() {
+                continue;
             }
-            self.row.retain(|group| group.insts.is_some() || !group.edits.is_empty());
+            let mut hosts = reach(row, (0..index).rev(), |it| order(&it.accesses, &own.accesses));
+            hosts.reverse();
+            hosts.extend(reach(row, index + 1..row.len(), |it| order(&own.accesses, &it.accesses)));
+            if let Some(host) =
+                hosts.into_iter().find(|&it| self.takes(&row[it], own, into_bundles))
+            {
+                let [own, host] = row.get_disjoint_mut([index, host]).expect("two groups");
+                host.take(own);
+            }
         }
-        take(&mut self.row).into_iter().for_each(|group| self.emit(group));
+        row.retain(Group::exists);
     }
 
-    /// Moves the edit at `index` into a group that has instructions, or else into one that has none.
-    fn settle(&mut self, index: usize, into_bundles: bool) {
-        let (row, own) = (&self.row, &self.row[index]);
-        let mut hosts = reach(row, (0..index).rev(), |group| order(&group.accesses, &own.accesses));
-        hosts.reverse();
-        hosts.extend(reach(row, index + 1..row.len(), |group| {
-            order(&own.accesses, &group.accesses)
-        }));
-        let host = hosts.into_iter().find(|&host| {
-            let group = &row[host];
-            group.insts.is_some() == into_bundles
-                && !group.members.is_empty()
-                && self.bundler.can_join(&group.members, own.members[0])
-        });
-        if let Some(host) = host {
-            let [own, host] = self.row.get_disjoint_mut([index, host]).expect("two groups");
-            host.edits.append(&mut own.edits);
-            host.members.append(&mut own.members);
-            host.accesses.append(&mut own.accesses);
+    fn takes(&mut self, host: &Group, guest: &Group, into_bundles: bool) -> bool {
+        host.exists()
+            && host.insts.is_some() == into_bundles
+            && self.bundler.can_join(&host.members, guest.members[0])
+    }
+
+    /// Moves the loose edits that come first behind each edge into the block that it leaves. There they
+    /// run on the way to its other edges too, which in a free slot costs nothing.
+    fn cross_edges(&mut self, whole: &Bundles, rows: &mut [Vec<Group>]) {
+        let (facts, flow) = (self.facts, self.facts.flow);
+        let (mut liveness, mut spoiled) =
+            (Liveness::new(facts, whole, self.allocation), Regs::none(facts));
+        for &block in &flow.order[..flow.reachable] {
+            let is_taken =
+                |&it: &Edge| !matches!(facts.function.successor(it).kind, EdgeKind::Exceptional(_));
+            let mut edges: Vec<Edge> = flow.succs(block).filter(is_taken).collect();
+            edges.sort_by(|&a, &b| flow.edges[b].frequency.total_cmp(&flow.edges[a].frequency));
+            for edge in edges {
+                let (to, own) = (flow.edges[edge].to, facts.function.blocks().len() + edge.index());
+                let (source, head) = match rows[own].is_empty() {
+                    false => (own, Point::Edge(edge)),
+                    true if flow.preds(to).len() > 1 => continue,
+                    true => (to.index(), Point::Before(facts.function.first_inst(to))),
+                };
+                let [ahead, behind] =
+                    rows.get_disjoint_mut([block.index(), source]).expect("two rows");
+                for index in 0..behind.len().min(row::REACH) {
+                    let (earlier, [guest, ..]) = behind.split_at_mut(index) else { break };
+                    let Some(host) = self.host_across(edge, ahead, earlier, guest, &mut liveness)
+                    else {
+                        continue;
+                    };
+                    let Edit { at, action } = guest.edits[0];
+                    let written =
+                        Resource::of(facts, action.ends().1).expect("an edit writes a place");
+                    liveness.on_edge(edge).set(written, true);
+                    spoiled.set(written, true);
+                    if let (Place::Reg(reg), true) = (action.ends().1, facts.options.live_ins) {
+                        self.allocation.live_ins.push(LiveIn { at: head, reg });
+                    }
+                    if let (Point::Before(first), Point::Before(was)) = (head, at) {
+                        self.blind(written, first.0, was.0);
+                    }
+                    guest.edits[0].at = Point::Before(Inst(facts.function.terminator(block).0 + 1));
+                    ahead[host].take(guest);
+                }
+                behind.retain(Group::exists);
+            }
+        }
+        liveness.list_idle(self.allocation, &spoiled, self.blind);
+    }
+
+    /// The bundle ahead of `edge` that takes `guest`, which is behind it and behind `earlier`.
+    fn host_across(
+        &mut self,
+        edge: Edge,
+        ahead: &[Group],
+        earlier: &[Group],
+        guest: &Group,
+        liveness: &mut Liveness,
+    ) -> Option<usize> {
+        let facts = self.facts;
+        let order = |it: &Group| order(&it.accesses, &guest.accesses);
+        if !guest.is_loose()
+            || earlier.iter().any(|it| it.door == Door::Wall || order(it) != Order::Any)
+        {
+            return None;
+        }
+        // What slots and the frame hold on the other paths is not known here.
+        let is_in_frame = match guest.members[0] {
+            Member::Remat(inst) => {
+                facts.function.instruction(inst).needs_frame
+                    && facts.saves == Saves::WrappedWithFrame
+            }
+            other => matches!(other, Member::Spill(_)),
+        };
+        let mut others = facts.flow.succs(facts.flow.edges[edge].from).filter(|&it| it != edge);
+        if others.any(|it| {
+            is_in_frame || written(&guest.accesses).any(|reg| liveness.on_edge(it).has(reg))
+        }) {
+            return None;
+        }
+        let hosts = reach(ahead, (0..ahead.len()).rev(), order);
+        hosts.into_iter().rev().find(|&host| self.takes(&ahead[host], guest, true))
+    }
+
+    /// Notes that a write of `resource` has moved from just before one instruction to just before another.
+    fn blind(&mut self, resource: Resource, from: u32, to: u32) {
+        if !self.allocation.locations.is_empty() {
+            self.blind.extend((from.min(to)..from.max(to)).map(|it| (Inst(it), resource)));
         }
     }
 
     fn emit(&mut self, group: Group) {
-        let (start, own) =
-            (self.allocation.edits.len(), group.members.len().saturating_sub(group.edits.len()));
+        let start = self.allocation.edits.len();
+        let own = group.members.len().saturating_sub(group.edits.len());
         for joined in own.max(1)..group.members.len() {
             self.bundler.join(&group.members[..joined], group.members[joined]);
         }
         for &Edit { at, action } in &group.edits {
             self.allocation.edits.push(Edit { at: group.at, action });
             if let (Point::Before(was), Point::Before(here)) = (at, group.at)
-                && !self.allocation.locations.is_empty()
+                && let Some(written) = Resource::of(self.facts, action.ends().1)
             {
-                let now = group.insts.map_or(here.0, |bundle| bundle.last.0 + 1);
-                let mut accesses = Vec::new();
-                access::of_action(self.facts, action, &mut accesses);
-                for resource in written(&accesses) {
-                    self.blind
-                        .extend((was.0.min(now)..was.0.max(now)).map(|it| (Inst(it), resource)));
-                }
+                self.blind(written, was.0, group.insts.map_or(here.0, |bundle| bundle.last.0 + 1));
             }
         }
         let insts = group.insts.map_or(0, |bundle| bundle.members().len());
@@ -223,28 +184,4 @@ impl Packer<'_> {
             self.allocation.packets.push(Packet { edits, insts: group.insts });
         }
     }
-}
-
-/// The open groups along `way` that an edit can get to, the nearest first.
-fn reach(
-    row: &[Group],
-    way: impl Iterator<Item = usize>,
-    order: impl Fn(&Group) -> Order,
-) -> Vec<usize> {
-    let mut hosts = Vec::new();
-    for index in way.take(REACH) {
-        let order = if row[index].door == Door::Wall { Order::Strict } else { order(&row[index]) };
-        if order != Order::Strict && row[index].door == Door::Open {
-            hosts.push(index);
-        }
-        if order != Order::Any {
-            break;
-        }
-    }
-    hosts
-}
-
-fn written(accesses: &[Access]) -> impl Iterator<Item = Resource> {
-    let writes = |how| !matches!(how, How::As(Role::Use | Role::LateUse));
-    accesses.iter().filter(move |access| writes(access.1)).map(|access| access.0)
 }
