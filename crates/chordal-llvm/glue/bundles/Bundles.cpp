@@ -88,15 +88,18 @@ void Bundles::take(MachineInstr &First) {
     }
     for (MachineOperand &Use : MI->all_uses()) {
       Register Reg = Use.getReg();
-      auto Writes = [&](MachineInstr *Earlier) { return Earlier->modifiesRegister(Reg, &TRI); };
-      if (!Reg || Use.isUndef() || none_of(ArrayRef(Members).take_front(Position), Writes))
+      bool IsInternal = Use.isInternalRead();
+      Use.setIsInternalRead(false);
+      auto Ahead = ArrayRef(Members).take_front(Position);
+      auto Writer =
+          find_if(Ahead, [&](MachineInstr *It) { return It->modifiesRegister(Reg, &TRI); });
+      if (!Reg.isPhysical() || Use.isUndef() || Writer == Ahead.end())
         continue;
-      if (Reg.isVirtual() || Use.isInternalRead())
+      if (IsInternal && !(*Writer)->isTransient())
         NewReads.insert({MI, Use.getOperandNo()});
-      else if (!MF.getRegInfo().isReserved(Reg))
+      else if (!IsInternal && !MF.getRegInfo().isReserved(Reg))
         refuse(Twine("a member of a bundle that reads the old value of ") + TRI.getName(Reg) +
                " behind one that writes it");
-      Use.setIsInternalRead(false);
     }
     // Copies are the allocator's to make or to leave out, so they issue with nothing.
     if (MI->isTerminator())
@@ -159,6 +162,9 @@ SmallVector<InstId, 8> Bundles::arrange(InstId First, InstId Last) {
       continue;
     }
     (IsMember ? Members : Behind).push_back(I);
+    for (auto [O, Site] : zip(Operands, drop_begin(T.Sites, T.operandsBegin(I))))
+      if (IsMember && Site && Results.contains(O.Value))
+        NewReads.insert({Site->getParent(), Site->getOperandNo()});
     for (const Operand &O : Operands)
       if (O.Access == Role::Def || O.Access == Role::EarlyDef)
         (IsMember ? Results : Derived).insert(O.Value);

@@ -29,7 +29,7 @@ const RVV: Machine = Machine {
     flags: &["--target=riscv64-linux-gnu", "-march=rv64gcv"],
     qemu: &["qemu-riscv64", "-cpu", "rv64,v=true,vlen=256,vext_spec=v1.0"],
 };
-const HEXAGON: Machine = Machine {
+pub const HEXAGON: Machine = Machine {
     flags: &["--target=hexagon-unknown-elf", "-mv67", "-G0", "-fno-pic", "-ffreestanding"],
     qemu: &["qemu-hexagon"],
 };
