@@ -21,7 +21,7 @@ Bundling Bundles::describe() {
   for (auto [MI, Desc] : Changed)
     MI->setDesc(*Desc);
   Changed.clear();
-  Hooks = BlackBox ? nullptr : File.Hooks.bundler(MF, SlotBytes);
+  Hooks = BlackBox || T.IsPlain ? nullptr : File.Hooks.bundler(MF, SlotBytes);
   return {slice(List), this,
           [](void *Self, const Question *Q) { return static_cast<Bundles *>(Self)->answer(*Q); }};
 }

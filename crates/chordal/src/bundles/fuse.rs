@@ -13,7 +13,7 @@ use alloc::vec::Vec;
 use super::{Bundle, Bundles};
 use crate::allocation::{Action, Allocation, Point};
 use crate::function::{Constraint, Function, Instruction, Kind, Operand};
-use crate::ids::{Class, Id, Inst, Set, Value};
+use crate::ids::{Class, Id, Inst, Reg, Set, Value};
 use crate::target::{RegSet, Target};
 
 /// Why a bundle cannot be one instruction.
@@ -198,7 +198,7 @@ impl<'a> Fuser<'a> {
         }
         *self.unions.entry((a, b)).or_insert_with(|| {
             let (target, sets) = (&*self.target, [a, b].map(|set| self.target.set(set)));
-            let is_spared = |&reg: &crate::Reg| {
+            let is_spared = |&reg: &Reg| {
                 target.cells.widest[reg].is_some_and(|class| {
                     let covered = target.cells.covered(a, class) | target.cells.covered(b, class);
                     covered & target.cells.regs[reg] == 0

@@ -95,39 +95,8 @@ impl Allocator {
         if let Some(stuck) = whole.list.iter().find(|&&bundle| is_doomed(bundle)) {
             return Err((Site::Inst(stuck.first), Problem::Indivisible(CROWDED)));
         }
-        let (mut fuser, mut is_probed) = (Fuser::new(target, function), false);
-        while let Err(fault) = self.attempt(&mut fuser, function, &whole, bundler) {
-            let is_crowded = matches!(
-                fault.1,
-                Problem::Unsatisfiable
-                    | Problem::TooHard
-                    | Problem::Uncopyable { .. }
-                    | Problem::Indivisible(_)
-            );
-            // All that fail by themselves go at once, so that the number of attempts stays small.
-            let mut has_changed = false;
-            if is_crowded && !core::mem::replace(&mut is_probed, true) {
-                has_changed =
-                    dissolve(&mut whole, bundler, |it| self.clash(&mut fuser, it).is_some());
-            }
-            let blamed = |bundle| is_blamed(function, fault.0, bundle);
-            let goes_on = is_crowded
-                && (has_changed
-                    || dissolve(&mut whole, bundler, blamed)
-                    || dissolve(&mut whole, bundler, |_| true));
-            if !goes_on {
-                // What is wrong even without bundles is best said of the members themselves.
-                self.run(target, function)?;
-                let bundle = whole.list.iter().find(|&&bundle| blamed(bundle));
-                return Err(match (fault.1, bundle) {
-                    (Problem::Unsatisfiable, Some(it)) => {
-                        (Site::Inst(it.first), Problem::Indivisible(CROWDED))
-                    }
-                    (problem, Some(it)) => (Site::Inst(it.first), problem),
-                    (problem, None) => (fault.0, problem),
-                });
-            }
-        }
+        let mut fuser = Fuser::new(target, function);
+        self.run_fused(&mut fuser, function, &mut whole, bundler)?;
         let facts = &self.analyser.facts(target, function, self.options);
         let (allocation, mut blind) = (&mut self.draft.allocation, Vec::new());
         fuser.undo(&whole, allocation);
@@ -139,7 +108,50 @@ impl Allocator {
         Ok(())
     }
 
-    /// Runs the other phases with the bundles of `whole`.
+    /// Runs the other phases until they succeed, and leaves in `whole` the bundles that did not have to go.
+    fn run_fused(
+        &mut self,
+        fuser: &mut Fuser,
+        function: &Function,
+        whole: &mut Bundles,
+        bundler: &mut dyn Bundler,
+    ) -> Result<(), Fault> {
+        let mut is_probed = false;
+        while let Err(fault) = self.attempt(fuser, function, whole, bundler) {
+            let is_crowded = matches!(
+                fault.1,
+                Problem::Unsatisfiable
+                    | Problem::TooHard
+                    | Problem::Uncopyable { .. }
+                    | Problem::Indivisible(_)
+            );
+            // All that fail by themselves go at once, so that the number of attempts stays small.
+            let mut has_changed = false;
+            if is_crowded && !core::mem::replace(&mut is_probed, true) {
+                has_changed = dissolve(whole, bundler, |it| !self.fits_alone(fuser, it));
+            }
+            let blamed = |bundle| is_blamed(function, fault.0, bundle);
+            let goes_on = is_crowded
+                && (has_changed
+                    || dissolve(whole, bundler, blamed)
+                    || dissolve(whole, bundler, |_| true));
+            if !goes_on {
+                // What is wrong even without bundles is best said of the members themselves.
+                self.run(&fuser.target, function)?;
+                let bundle = whole.list.iter().find(|&&bundle| blamed(bundle));
+                return Err(match (fault.1, bundle) {
+                    (Problem::Unsatisfiable, Some(it)) => {
+                        (Site::Inst(it.first), Problem::Indivisible(CROWDED))
+                    }
+                    (problem, Some(it)) => (Site::Inst(it.first), problem),
+                    (problem, None) => (fault.0, problem),
+                });
+            }
+        }
+        Ok(())
+    }
+
+    /// Runs the other phases once, with the bundles of `whole`.
     fn attempt(
         &mut self,
         fuser: &mut Fuser,
@@ -156,9 +168,9 @@ impl Allocator {
         self.decide(&fuser.target, &fused)
     }
 
-    /// Why a bundle cannot be allocated even by itself.
-    fn clash(&mut self, fuser: &mut Fuser, bundle: Bundle) -> Option<Clash> {
-        fuser.alone(bundle).and_then(|alone| self.run(&fuser.target, &alone).or(Err(CROWDED))).err()
+    /// Whether a bundle can be allocated by itself.
+    fn fits_alone(&mut self, fuser: &mut Fuser, bundle: Bundle) -> bool {
+        fuser.alone(bundle).is_ok_and(|alone| self.run(&fuser.target, &alone).is_ok())
     }
 }
 

@@ -2,7 +2,7 @@
 //!
 //! Before any choice is made, the target is asked whether the bundles just ahead of each use have room
 //! for the reload or the rematerialization that would serve it, and those just behind each definition
-//! for a spill. Such code then counts for next to nothing.
+//! for a spill. Such code then counts for a fraction of its cost.
 
 use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
@@ -10,7 +10,7 @@ use alloc::vec::Vec;
 use super::access::present;
 use super::{Bundler, Bundles, Member};
 use crate::analyse::{Code, Facts, Op, OpId, Spot, Var};
-use crate::function::Kind;
+use crate::function::{Function, Kind};
 use crate::ids::{Block, Id, Inst, Set, Span, Table};
 
 /// What is paid of the cost of code that has a free slot. It is not nothing, because other code may want
@@ -79,7 +79,7 @@ impl Slack {
         facts: &Facts,
         whole: &Bundles,
         modelled: &[Inst],
-        originals: &crate::Function,
+        originals: &Function,
         bundler: &mut dyn Bundler,
     ) -> Self {
         let mut slack = Self::default();
@@ -130,7 +130,7 @@ impl Slack {
         slack
     }
 
-    fn list_recipes(&mut self, facts: &Facts, modelled: &[Inst], originals: &crate::Function) {
+    fn list_recipes(&mut self, facts: &Facts, modelled: &[Inst], originals: &Function) {
         let code = facts.code;
         let var_of = |value| code.names[value].map(|name| name.var);
         for &own in &code.recipes {
@@ -161,7 +161,7 @@ impl Slack {
     }
 
     /// Gives each member's result the recipe that its model's has.
-    pub(super) fn install(self, function: &crate::Function, code: &mut Code) {
+    pub(super) fn install(self, function: &Function, code: &mut Code) {
         for &Recipe { var, inst, .. } in &self.recipes {
             let Some(model) = code.names[function.operands(inst)[0].value] else { continue };
             let (info, Some(def)) = (code.vars[model.var], code.vars[var].def) else { continue };

@@ -1,11 +1,11 @@
-//! Groups hard edges into bundles, and deals the entries of each bundle's successors into channels.
+//! Groups hard edges into junctions, and deals the entries of each junction's successors into channels.
 //!
 //! Afterwards each entry that is read has a channel, and no block or edge has two values for one.
 
 use alloc::collections::{BTreeMap, BTreeSet};
 use alloc::vec::Vec;
 
-use super::{Bundle, Channel, Channels, Filler};
+use super::{Channel, Channels, Filler, Junction};
 use crate::analyse::{Arg, DEAD, Entry, Facts, Spot};
 use crate::error::{Fault, Problem, Site};
 use crate::ids::{Block, Edge, Id, Span, Table};
@@ -21,7 +21,7 @@ impl Channels {
             return Ok(());
         }
         self.channels.clear();
-        self.bundles.clear();
+        self.junctions.clear();
         self.sources.clear();
         self.lodgers.clear();
         self.of_block.reset(flow.blocks.len(), [NONE; 2]);
@@ -40,31 +40,32 @@ impl Channels {
         roots.extend(flow.blocks.ids().map(|block| joined.find(block)));
         edges.sort_unstable_by_key(|&edge| (roots[flow.edges[edge].to], flow.edges[edge].to, edge));
         let mut start = 0;
-        for bundle in edges.chunk_by(|&a, &b| roots[flow.edges[a].to] == roots[flow.edges[b].to]) {
-            for along in bundle.iter().map(|&edge| &flow.edges[edge]) {
-                self.of_block[along.to][0] = self.bundles.len() as u32;
-                self.of_block[along.from][1] = self.bundles.len() as u32;
+        for junction in edges.chunk_by(|&a, &b| roots[flow.edges[a].to] == roots[flow.edges[b].to])
+        {
+            for along in junction.iter().map(|&edge| &flow.edges[edge]) {
+                self.of_block[along.to][0] = self.junctions.len() as u32;
+                self.of_block[along.from][1] = self.junctions.len() as u32;
             }
             let first = self.channels.len();
-            self.deal(facts, webs, plan, bundle)?;
+            self.deal(facts, webs, plan, junction)?;
             let (channels, edges) =
-                (Span::new(first, self.channels.len()), Span::new(start, start + bundle.len()));
-            self.bundles.push(Bundle { channels, edges, is_decided: false });
-            start += bundle.len();
+                (Span::new(first, self.channels.len()), Span::new(start, start + junction.len()));
+            self.junctions.push(Junction { channels, edges, is_decided: false });
+            start += junction.len();
         }
         self.edges = edges;
         Ok(())
     }
 
-    /// Deals the entries of a bundle's successors into channels.
+    /// Deals the entries of a junction's successors into channels.
     fn deal(
         &mut self,
         facts: &Facts,
         webs: &Webs,
         plan: &Plan,
-        bundle: &[Edge],
+        junction: &[Edge],
     ) -> Result<(), Fault> {
-        let blocks = bundle.chunk_by(|&a, &b| facts.flow.edges[a].to == facts.flow.edges[b].to);
+        let blocks = junction.chunk_by(|&a, &b| facts.flow.edges[a].to == facts.flow.edges[b].to);
         let entries =
             blocks.flat_map(|edges| facts.live.span(facts.flow.edges[edges[0]].to).ids::<Entry>());
         let mut entries: Vec<Entry> =

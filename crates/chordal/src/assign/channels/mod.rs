@@ -1,11 +1,11 @@
 //! Carries values over hard edges, which have no room for code.
 //!
-//! Blocks joined by hard edges form a *bundle*. Each entry of its successors travels in a *channel*:
-//! one register or slot, fixed once for the whole bundle, that every predecessor fills before its
+//! Blocks joined by hard edges form a *junction*. Each entry of its successors travels in a *channel*:
+//! one register or slot, fixed once for the whole junction, that every predecessor fills before its
 //! terminator. Entries share a channel when no predecessor has different values for them, so the
 //! parameters of all the targets of an indirect branch are settled together.
 //!
-//! [`deal`] makes the channels before assignment starts, and [`places`] decides where a bundle's are
+//! [`deal`] makes the channels before assignment starts, and [`places`] decides where a junction's are
 //! when assignment first reaches it. This module fills and empties them.
 
 mod deal;
@@ -43,7 +43,7 @@ struct Channel {
 }
 
 #[derive(Clone, Copy)]
-struct Bundle {
+struct Junction {
     channels: Span,
     /// Its stretch of `Channels::edges`.
     edges: Span,
@@ -54,10 +54,10 @@ struct Bundle {
 pub(super) struct Channels {
     channels: Vec<Channel>,
     of_entry: Table<Entry, u32>,
-    bundles: Vec<Bundle>,
-    /// For each block, the bundles at its head and at its end. Empty if there are no hard edges.
+    junctions: Vec<Junction>,
+    /// For each block, the junctions at its head and at its end. Empty if there are no hard edges.
     of_block: Table<Block, [u32; 2]>,
-    /// The hard edges, by bundle and then by successor.
+    /// The hard edges, by junction and then by successor.
     edges: Vec<Edge>,
     /// What each channel is filled with: by a block for all its hard edges, or by one other edge.
     sources: BTreeMap<(Filler, u32), Arg>,
@@ -72,12 +72,12 @@ type Filler = (Block, Option<Edge>);
 impl Channels {
     #[inline]
     pub fn lead_into(&self, block: Block) -> bool {
-        self.of_block.get(block.index()).is_some_and(|bundles| bundles[0] != NONE)
+        self.of_block.get(block.index()).is_some_and(|junctions| junctions[0] != NONE)
     }
 
     #[inline]
     pub fn lead_out_of(&self, block: Block) -> bool {
-        self.of_block.get(block.index()).is_some_and(|bundles| bundles[1] != NONE)
+        self.of_block.get(block.index()).is_some_and(|junctions| junctions[1] != NONE)
     }
 
     /// What the hard edges out of `block` carry.

@@ -1,11 +1,11 @@
-//! Decides where a bundle's channels are, so that every terminator's claims can still be met.
+//! Decides where a junction's channels are, so that every terminator's claims can still be met.
 //!
 //! What terminators define has no second chance, so those channels are found by search. The others
 //! take the registers that are left, or else slots.
 
 use alloc::vec::Vec;
 
-use super::{Bundle, Channel, Channels};
+use super::{Channel, Channels, Junction};
 use crate::analyse::{Facts, Mode, Var};
 use crate::assign::claims::Claims;
 use crate::assign::{Given, State};
@@ -18,11 +18,11 @@ use crate::slots::Life;
 use crate::target::cells::{Bank, Cells};
 use crate::util::NONE;
 
-/// How many registers may be tried for what a bundle's terminators define.
+/// How many registers may be tried for what a junction's terminators define.
 const EFFORT: u32 = 4096;
 
 impl Channels {
-    /// Fixes the places of a bundle's channels, if that has not been done.
+    /// Fixes the places of a junction's channels, if that has not been done.
     pub(super) fn decide(
         &mut self,
         given: &Given,
@@ -31,18 +31,18 @@ impl Channels {
         draft: &mut Draft,
         index: u32,
     ) -> Result<(), Fault> {
-        let (facts, bundle) = (given.facts, self.bundles[index as usize]);
-        if core::mem::replace(&mut self.bundles[index as usize].is_decided, true) {
+        let (facts, junction) = (given.facts, self.junctions[index as usize]);
+        if core::mem::replace(&mut self.junctions[index as usize].is_decided, true) {
             return Ok(());
         }
-        let edges = &self.edges[bundle.edges.range()];
+        let edges = &self.edges[junction.edges.range()];
         let mut preds: Vec<Block> = edges.iter().map(|&edge| facts.flow.edges[edge].from).collect();
         preds.sort_unstable();
         preds.dedup();
         let mut succs: Vec<Block> = edges.iter().map(|&edge| facts.flow.edges[edge].to).collect();
         succs.dedup();
         let defined: Vec<usize> =
-            bundle.channels.range().filter(|&c| self.channels[c].defined.is_some()).collect();
+            junction.channels.range().filter(|&c| self.channels[c].defined.is_some()).collect();
         let witness = self.place_defined(given, state, claims, &preds, &succs, &defined)?;
         preds.iter().for_each(|&block| self.lend_slots(facts, block, draft));
         // Terminators can usually make do with what the channels leave. If not, the channels keep
@@ -50,11 +50,11 @@ impl Channels {
         let fixed = self.fixed_cells(facts, &preds, &defined);
         let mut enough = fixed.clone();
         enough.ids().for_each(|bank| enough[bank] |= witness[bank]);
-        self.place_passing(given, state, bundle, fixed);
+        self.place_passing(given, state, junction, fixed);
         if self.try_terminators(given, state, claims, &preds).is_err() {
-            self.place_passing(given, state, bundle, enough);
+            self.place_passing(given, state, junction, enough);
         }
-        for channel in &mut self.channels[bundle.channels.range()] {
+        for channel in &mut self.channels[junction.channels.range()] {
             if channel.place.is_none() && channel.web.is_none() {
                 channel.place =
                     Some(Loc::Slot(draft.slots.add(facts, channel.class, Life::Always)));
@@ -120,13 +120,13 @@ impl Channels {
         &mut self,
         given: &Given,
         state: &State,
-        bundle: Bundle,
+        junction: Junction,
         mut taken: Table<Bank, Cells>,
     ) {
         let facts = given.facts;
         // First those that can stay where they are, then the rest.
         for is_moving in [false, true] {
-            for index in bundle.channels.range() {
+            for index in junction.channels.range() {
                 let Channel { entry, class, is_resident, defined, place, .. } =
                     self.channels[index];
                 if !is_resident || defined.is_some() || is_moving && place.is_some() {
