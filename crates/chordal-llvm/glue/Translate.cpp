@@ -154,8 +154,11 @@ private:
 
   void endBlock(const MachineBasicBlock &MBB) {
     float Frequency = NoFrequency;
-    // Without a profile they say no more than the edges' probabilities do.
-    if (Known.Frequencies && MF.getFunction().hasProfileData())
+    // Where size is the cost, an instruction costs the same in any block. Otherwise, without a
+    // profile, frequencies say no more than the edges' probabilities do.
+    if (MF.getFunction().hasOptSize())
+      Frequency = 1;
+    else if (Known.Frequencies && MF.getFunction().hasProfileData())
       Frequency = Known.Frequencies->getBlockFreqRelativeToEntryBlock(&MBB);
     T.Blocks.push_back(
         {info(MBB).ParamsEnd, uint32_t(T.Insts.size()), uint32_t(T.Edges.size()), Frequency});

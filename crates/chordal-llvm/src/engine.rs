@@ -1,16 +1,15 @@
 //! The library's state for one module.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 
 use chordal::{
     Allocator, Costs, Function, Inst, Options, RegClass, RegSet, Register, Set, Site, Target,
-    TargetError,
 };
 
 use crate::bridge::{Input, Output, OutputBuffers};
 use crate::dump::Dump;
 use crate::groups::{Groups, culprits};
+use crate::panics::contain;
 use crate::scarcity::Scarcity;
 
 /// Why a function has no allocation. The glue adds the function's name.
@@ -49,7 +48,7 @@ pub struct Engine {
     pub classes: Vec<RegClass>,
     pub short: Vec<chordal::Class>,
     /// Made from the fields above when the first set is added.
-    target: Option<Result<Target, TargetError>>,
+    target: Option<Result<Target, String>>,
     allocator: Allocator,
     function: Function,
     output: OutputBuffers,
@@ -67,19 +66,27 @@ impl Engine {
 
     /// A fault is kept for [`allocate`](Self::allocate) to report.
     pub fn add_set(&mut self, set: RegSet) -> Set {
+        contain(|| self.add_set_or_panic(set)).flatten().unwrap_or_else(|cause| {
+            self.target = Some(Err(cause));
+            Set::EMPTY
+        })
+    }
+
+    fn add_set_or_panic(&mut self, set: RegSet) -> Result<Set, String> {
         let target = self.target.get_or_insert_with(|| {
             let registers = std::mem::take(&mut self.registers);
             let classes = std::mem::take(&mut self.classes);
-            let mut target = Target::new(self.name.clone(), registers, classes, Costs::default())?;
+            let mut target = Target::new(self.name.clone(), registers, classes, Costs::default())
+                .map_err(|error| error.to_string())?;
             target.set_rest(self.rest);
             self.short.iter().for_each(|&class| target.add_short(class));
             Ok(target)
         });
-        let added = target.as_mut().map_err(|error| error.clone()).and_then(|t| t.add_set(set));
-        added.unwrap_or_else(|error| {
-            *target = Err(error);
-            Set::EMPTY
-        })
+        target
+            .as_mut()
+            .map_err(|cause| cause.clone())?
+            .add_set(set)
+            .map_err(|error| error.to_string())
     }
 
     pub fn allocate(&mut self, input: &Input) -> Result<Output, Fault> {
@@ -91,10 +98,9 @@ impl Engine {
         &mut self,
         work: impl FnOnce(&mut Self) -> Result<T, Fault>,
     ) -> Result<T, Fault> {
-        catch_unwind(AssertUnwindSafe(|| work(self))).unwrap_or_else(|panic| {
+        contain(|| work(self)).unwrap_or_else(|cause| {
             self.allocator = Allocator::default();
-            let text = panic.downcast_ref::<String>().map(String::as_str);
-            Err(Fault::internal(text.or(panic.downcast_ref().copied()).unwrap_or("a panic")))
+            Err(Fault::internal(cause))
         })
     }
 

@@ -116,7 +116,8 @@ extern "C" fn chordal_write_dump(
     module: Text,
     failure: &mut MaybeUninit<Failure>,
 ) -> bool {
-    let result = engine.write_dump(directory.to_path(), module.to_path());
     let fault = |error| Fault { message: format!("{error:#}"), at: None };
-    result.map_err(|error| report(engine, fault(error), failure)).is_ok()
+    let result =
+        engine.guarded(|it| it.write_dump(directory.to_path(), module.to_path()).map_err(fault));
+    result.map_err(|fault| report(engine, fault, failure)).is_ok()
 }

@@ -9,6 +9,7 @@ mod dump;
 mod engine;
 mod exports;
 mod groups;
+mod panics;
 mod program;
 mod scarcity;
 

@@ -66,6 +66,10 @@ impl Drop for Suspect {
     fn drop(&mut self) {
         if let Some(path) = &self.0 {
             std::eprintln!("chordal: the function that failed is in {}", path.display());
+        } else if std::thread::panicking() {
+            std::eprintln!(
+                "chordal: to save the function that failed, run again with CHORDAL_DUMP=DIR"
+            );
         }
     }
 }

@@ -89,6 +89,8 @@ pub enum Problem {
     Unsatisfiable,
     #[error("the constraints are too entangled to solve in reasonable time")]
     TooHard,
+    #[error("it is too large: the limit is {limit} {what}")]
+    TooLarge { limit: usize, what: &'static str },
     #[error("a value of class `{class}` would have to be copied, which the class does not allow")]
     Uncopyable { class: String },
     #[error("{0}")]

@@ -14,6 +14,37 @@ const MACHINES: [Option<Machine>; 8] = [
     Some(Machine::Rvv),
 ];
 
+/// Flags that add code around the allocator's, or take registers from it.
+fn unusual(machine: Option<Machine>) -> &'static [&'static str] {
+    match machine {
+        None => &[
+            "-fcf-protection",
+            "-fpatchable-function-entry=5",
+            "-fstack-clash-protection",
+            "-fstack-protector-all",
+            "-fzero-call-used-regs=all",
+            "-mcmodel=large",
+            "-mno-red-zone",
+            "-mretpoline",
+            "-mspeculative-load-hardening",
+            "-mstackrealign",
+        ],
+        Some(Machine::Aarch64 | Machine::Sve) => &[
+            "-fglobal-isel",
+            "-fstack-clash-protection",
+            "-fstack-protector-all",
+            "-fzero-call-used-regs=all",
+            "-mbranch-protection=standard",
+            "-moutline",
+            "-mspeculative-load-hardening",
+        ],
+        Some(Machine::Riscv64 | Machine::Rvv) => {
+            &["-fstack-clash-protection", "-fstack-protector-all", "-moutline", "-msave-restore"]
+        }
+        Some(Machine::Hexagon) => &["-mlong-calls"],
+    }
+}
+
 pub struct Recipe {
     pub machine: Option<Machine>,
     /// For Csmith.
@@ -34,7 +65,7 @@ impl Recipe {
         let shape =
             format!("--seed {seed} --no-packed-struct --max-funcs {}", pick(&["4", "6", "10"]));
         let mut flags = vec![
-            pick(&["-O0", "-O1", "-O2", "-O2", "-O2", "-O3", "-Os", "-Oz"]),
+            pick(&["-O0", "-O1", "-O2", "-O2", "-O2", "-O3", "-Os", "-Oz", "-Og"]),
             pick(&["", "", "-g"]),
             // Otherwise most of a program folds away into `main`.
             pick(&["", "-fno-inline-functions", "-fno-inline"]),
@@ -46,6 +77,7 @@ impl Recipe {
         if machine.is_none() {
             flags.extend([pick(&["", "-fPIC"]), pick(&["", "-march=native"])]);
         }
+        flags.push(pick(&[unusual(machine), &vec![""; unusual(machine).len()]].concat()));
         flags.retain(|flag| !flag.is_empty());
 
         let registers =

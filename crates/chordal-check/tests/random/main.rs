@@ -5,6 +5,7 @@
 mod bundles;
 mod groups;
 mod interpreter;
+mod limits;
 mod malformed;
 mod modules;
 mod mutations;

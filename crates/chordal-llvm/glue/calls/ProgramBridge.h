@@ -119,7 +119,7 @@ void chordal_add_needs(Program *, uint32_t Procedure, Needs);
 bool chordal_write_summary(Program *, Text Path, Failure *);
 /// Reads the plan at `Path`. If that is empty, plans the module as a program of its own.
 bool chordal_find_duties(Program *, Text Path, Duties *, Failure *);
-Schedule chordal_schedule(Program *);
+bool chordal_schedule(Program *, Schedule *, Failure *);
 }
 
 } // namespace chordal

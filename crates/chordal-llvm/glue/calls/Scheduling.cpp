@@ -128,7 +128,9 @@ private:
 
   /// LLVM generates code in the order of the module's list.
   void schedule(Module &M, const Survey &Summary) {
-    Schedule Result = chordal_schedule(Summary.Library.get());
+    Schedule Result;
+    if (Failure Why; !chordal_schedule(Summary.Library.get(), &Result, &Why))
+      return M.getContext().emitError("chordal: " + str(Why.Message));
     for (uint32_t Number : Result.Order) {
       Function *F = Summary.Procedures[Number];
       if (!F->isDeclaration())

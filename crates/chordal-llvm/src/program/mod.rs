@@ -13,11 +13,13 @@ use chordal::module::{Global, Needs, Schedule, Summary, TailCalls};
 use chordal::plan::{Part, Plan};
 
 use crate::bridge::{Failure, NO_INDEX, Text};
+use crate::panics::contain;
 
 #[derive(Default)]
 struct Program {
     summary: Summary,
     outliner: survey::Outliner,
+    has_panicked: bool,
     // The glue borrows all that follows.
     order: Vec<u32>,
     prices: Vec<f32>,
@@ -61,8 +63,27 @@ impl Program {
         Ok(bridge::Duties { globals, procedures, plan_id })
     }
 
-    fn report(&mut self, outcome: Result<()>, failure: &mut MaybeUninit<Failure>) -> bool {
-        let Err(error) = outcome else { return true };
+    /// Runs `work`, unless something has panicked before. Such a fault lasts, and stays in `message`.
+    fn guarded(&mut self, work: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+        if !self.has_panicked {
+            match contain(|| work(self)) {
+                Ok(outcome) => return outcome,
+                Err(cause) => {
+                    self.message =
+                        format!("internal error (-chordal-ipra=false avoids it): {cause}")
+                }
+            }
+            self.has_panicked = true;
+        }
+        anyhow::bail!("{}", self.message)
+    }
+
+    fn report(
+        &mut self,
+        failure: &mut MaybeUninit<Failure>,
+        work: impl FnOnce(&mut Self) -> Result<()>,
+    ) -> bool {
+        let Err(error) = self.guarded(work) else { return true };
         self.message = format!("{error:#}");
         failure.write(Failure { message: self.message.as_bytes().into(), at: NO_INDEX });
         false
@@ -96,7 +117,11 @@ extern "C" fn chordal_add_global(program: &mut Program, info: &bridge::GlobalInf
 
 #[unsafe(no_mangle)]
 extern "C" fn chordal_add_procedure(program: &mut Program, info: &bridge::ProcedureInfo) {
-    program.summary.procedures.push(program.outliner.summarize(info));
+    // The next call that can fail reports a panic.
+    _ = program.guarded(|it| {
+        it.summary.procedures.push(it.outliner.summarize(info));
+        Ok(())
+    });
 }
 
 #[unsafe(no_mangle)]
@@ -116,7 +141,7 @@ extern "C" fn chordal_write_summary(
     path: Text,
     failure: &mut MaybeUninit<Failure>,
 ) -> bool {
-    program.report(files::write_summary(path.to_path(), &program.summary), failure)
+    program.report(failure, |it| files::write_summary(path.to_path(), &it.summary))
 }
 
 #[unsafe(no_mangle)]
@@ -126,18 +151,22 @@ extern "C" fn chordal_find_duties(
     duties: &mut MaybeUninit<bridge::Duties>,
     failure: &mut MaybeUninit<Failure>,
 ) -> bool {
-    let outcome = program.duties(&path).map(|found| _ = duties.write(found));
-    program.report(outcome, failure)
+    program.report(failure, |it| it.duties(&path).map(|found| _ = duties.write(found)))
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn chordal_schedule(program: &mut Program) -> bridge::Schedule {
-    let Schedule { order, prices, .. } =
-        Schedule::new(&program.summary.procedures, TailCalls::BecomeCalls);
-    program.order = order;
-    program.prices = prices.into_iter().map(|price| price.unwrap_or(-1.0)).collect();
-    bridge::Schedule {
-        order: program.order.as_slice().into(),
-        prices: program.prices.as_slice().into(),
-    }
+extern "C" fn chordal_schedule(
+    program: &mut Program,
+    schedule: &mut MaybeUninit<bridge::Schedule>,
+    failure: &mut MaybeUninit<Failure>,
+) -> bool {
+    program.report(failure, |it| {
+        let Schedule { order, prices, .. } =
+            Schedule::new(&it.summary.procedures, TailCalls::BecomeCalls);
+        it.order = order;
+        it.prices = prices.into_iter().map(|price| price.unwrap_or(-1.0)).collect();
+        let (order, prices) = (it.order.as_slice().into(), it.prices.as_slice().into());
+        schedule.write(bridge::Schedule { order, prices });
+        Ok(())
+    })
 }

@@ -64,3 +64,48 @@ fn atomics_and_thread_locals_work_on_other_machines() {
         assert_eq!(machine.run(&mut chordal("programs/threads.c", &flags)), expected);
     }
 }
+
+#[test]
+fn where_size_is_the_cost_no_block_counts_for_more() {
+    let frequencies = |level| {
+        let directory = tempdir().unwrap();
+        let dump = format!("-chordal-dump={}", directory.path().display());
+        output(&mut chordal("programs/jumps.c", &[level, "-S", "-o", "-", "-mllvm", &dump]));
+        let text = std::fs::read_to_string(directory.path().join("jumps.ra")).unwrap();
+        let module = chordal_text::read_module(&text).unwrap();
+        let functions = module.functions.iter().map(|parsed| &parsed.function);
+        functions.flat_map(|it| it.blocks().map(|block| it.frequency(block))).collect::<Vec<_>>()
+    };
+    assert!(frequencies("-Os").iter().all(|&frequency| frequency == Some(1.0)));
+    assert!(frequencies("-O2").iter().any(|&frequency| frequency != Some(1.0)));
+    let expected = build_and_run(&mut stock("programs/jumps.c", &[]));
+    assert_eq!(build_and_run(&mut chordal("programs/jumps.c", &["-Os"])), expected);
+}
+
+#[test]
+fn bisection_leaves_the_other_functions_plain() {
+    let source = "programs/calls.c";
+    let clang =
+        |range: &str| chordal(source, &["-O2", "-mllvm", &format!("-chordal-bisect={range}")]);
+    let (assembly, log) = finish(clang("0-0").args(["-S", "-o", "-"]), true);
+    assert!(log.contains("function 1, ten, plain") && !log.contains("in full"), "{log}");
+    assert!(
+        assembly.contains("8-byte Reload") && !assembly.contains("8-byte Folded"),
+        "{assembly}"
+    );
+    let whole = instructions(&mut chordal(source, &["-O2"]));
+    assert_eq!(instructions(&mut clang("1-99")), whole);
+    assert_ne!(instructions(&mut clang("2-3")), whole);
+    assert_eq!(build_and_run(&mut clang("2-3")), build_and_run(&mut stock(source, &[])));
+    assert!(errors(clang("7").arg("-c")).contains("takes a range such as 1-20, not '7'"));
+}
+
+/// Not among the other programs, because with `-g` LLVM's optimiser lays out a coroutine differently.
+#[test]
+fn coroutines_keep_their_values() {
+    let source = "programs/coroutines.cpp";
+    let expected = build_and_run(&mut stock(source, &["-std=c++20"]));
+    for level in ["-O0", "-O2"] {
+        assert_eq!(build_and_run(&mut chordal(source, &["-std=c++20", level])), expected);
+    }
+}

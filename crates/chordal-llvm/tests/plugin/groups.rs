@@ -33,7 +33,7 @@ fn shapes(printed: &str) -> (&str, BTreeMap<&str, BTreeSet<&str>>) {
 #[test]
 fn members_of_every_shape_have_the_same_registers() {
     let source = "groups/shapes.c";
-    let ungrouped = AARCH64.run(&mut stock(source, &AARCH64.with(&["-O1"])));
+    let ungrouped = build_and_run(&mut stock(source, &["-O1"]));
     let (expected, groups) = shapes(&ungrouped);
     assert!(groups.values().any(|registers| registers.len() > 1), "{ungrouped}");
     for level in ["-O0", "-O2"] {

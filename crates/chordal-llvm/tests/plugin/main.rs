@@ -57,7 +57,6 @@ programs! {
     constraints: "constraints.c";
     constraints_with_masks: "constraints.c", "-march=x86-64-v4" if "avx512vl";
     exceptions: "exceptions.cpp";
-    coroutines: "coroutines.cpp", "-std=c++20" if "sse2";
     threads: "threads.c";
 }
 

@@ -8,6 +8,7 @@ use alloc::vec::Vec;
 
 use super::code::Visit;
 use super::{Code, DEAD, Flow, LIVE_OUT, OpId, Var};
+use crate::error::Fault;
 use crate::ids::{Block, Id, Span, Table, ids};
 use crate::util::NONE;
 
@@ -95,20 +96,23 @@ pub(crate) struct Liveness {
 
 impl Liveness {
     /// Also marks the last operand in each block that its variable outlives.
-    pub(super) fn compute(&mut self, flow: &Flow, code: &mut Code) {
+    pub(super) fn compute(&mut self, flow: &Flow, code: &mut Code) -> Result<(), Fault> {
         let uses = code.visits.len();
         visit_args(flow, code);
         self.find_globals(code);
         self.reset_marks(flow);
         self.words.clear();
+        let mut live_ins = 0;
         for batch in (0..self.heads.len()).rev() {
-            self.walk(batch, flow, code);
+            live_ins += self.walk(batch, flow, code);
+            super::limits::live_ins(live_ins)?;
         }
-        self.list_entries(flow, code);
+        self.list_entries(flow, code, live_ins);
         for (visit, link) in code.visits[..uses].iter().zip(&self.links) {
             let entry = &mut self.entries[Entry(self.spans[visit.block].end - link.from_end)];
             (entry.first, entry.last) = (visit.first, visit.last);
         }
+        Ok(())
     }
 
     #[inline]
@@ -193,8 +197,8 @@ impl Liveness {
         self.pending.resize(flow.order.len().div_ceil(64), 0);
     }
 
-    /// Adds the words of a batch.
-    fn walk(&mut self, batch: usize, flow: &Flow, code: &mut Code) {
+    /// Adds the words of a batch, and returns how many live-ins they have.
+    fn walk(&mut self, batch: usize, flow: &Flow, code: &mut Code) -> usize {
         let Self { globals, numbers, words, links, preds, .. } = self;
         let (marks, pending) = (self.marks.as_mut_slice(), self.pending.as_mut_slice());
         let rank_of = |block| flow.blocks[block].rank as usize;
@@ -238,18 +242,20 @@ impl Liveness {
             }
             position = links[position].next as usize;
         }
+        let mut live_ins = 0;
         for word in &mut words[start..] {
             let mark = &mut marks[word.rank as usize];
             (word.mask, mark.live_out) = (core::mem::take(&mut mark.live_in), 0);
             word.len = word.mask.count_ones();
             mark.count += word.len;
+            live_ins += word.len as usize;
         }
         homes.for_each(|home| (marks[home].defines, marks[home].live_out) = (0, 0));
+        live_ins
     }
 
     /// Lists all entries, the live-ins as if their blocks had no use for them.
-    fn list_entries(&mut self, flow: &Flow, code: &Code) {
-        let live_ins: usize = self.marks.iter().map(|mark| mark.count as usize).sum();
+    fn list_entries(&mut self, flow: &Flow, code: &Code, live_ins: usize) {
         self.spans.reset(flow.blocks.len(), Span::default());
         self.entries.clear_for(live_ins + code.params.len());
         for (&block, mark) in flow.order.iter().zip(&self.marks) {

@@ -4,6 +4,7 @@ mod code;
 mod dominators;
 mod flow;
 mod frequency;
+mod limits;
 mod liveness;
 mod lower;
 mod parts;
@@ -50,8 +51,7 @@ impl Analyser {
         self.code.slack.clear();
         self.flow.compute(target, function);
         self.lowering.run(target, function, &self.flow, traits, &mut self.code)?;
-        self.live.compute(&self.flow, &mut self.code);
-        Ok(())
+        self.live.compute(&self.flow, &mut self.code)
     }
 
     /// For bundles to add what they know to the last run.

@@ -29,6 +29,7 @@ struct Validator<'a> {
 }
 
 pub(super) fn structure(target: &Target, function: &Function) -> Result<Traits, Fault> {
+    super::limits::size(function)?;
     let mut validator = Validator { target, function, traits: Traits::default() };
     validator.header().map_err(|problem| (Site::Function, problem))?;
     for block in function.blocks() {
