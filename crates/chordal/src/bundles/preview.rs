@@ -41,9 +41,7 @@ impl Allocator {
         function.bundles.validate(function)?;
         let mut fuser = Fuser::new(target, function);
         let mut whole = Bundles { list: function.bundles.list.clone(), ..Bundles::default() };
-        whole
-            .list
-            .retain(|&it| it.first < it.last && stays(it) && self.clash(&mut fuser, it).is_none());
+        whole.list.retain(|&it| it.first < it.last && stays(it) && self.fits_alone(&mut fuser, it));
         let mut fused = (fuser.function(&whole))
             .map_err(|(bundle, why)| (Site::Inst(bundle.first), Problem::Indivisible(why)))?;
         fused.bundles.clear();
