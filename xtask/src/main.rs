@@ -106,5 +106,8 @@ fn test(corpus: &Corpus) -> Result<()> {
 
     // The debug build of the plugin also checks the allocator's own assertions.
     let llc = Llc::new(&workspace::target()?.join("debug").join(workspace::PLUGIN), &[])?;
-    bench::verify(&llc, corpus, &PROGRAMS.iter().collect::<Vec<_>>())
+    bench::verify(&llc, corpus, &PROGRAMS.iter().collect::<Vec<_>>())?;
+    let zlib: Vec<_> = PROGRAMS.iter().filter(|program| program.name == "zlib").collect();
+    bench::emulate(&llc, corpus, &zlib, Machine::Aarch64)?;
+    bench::emulate(&llc, corpus, &zlib, Machine::Riscv64)
 }

@@ -24,6 +24,7 @@ use rayon::prelude::*;
 
 use crate::corpus::{Build, Corpus, Selection};
 use crate::{packages, workspace};
+pub use emulated::measure as emulate;
 use llc::Job;
 pub use llc::Llc;
 use report::Report;

@@ -8,9 +8,10 @@ class LoongArch : public chordal::Backend {
   llvm::StringRef name() const override { return "loongarch64"; }
   bool handles(const llvm::Triple &T) const override { return T.isLoongArch64(); }
 
-  /// It sends dead results to the zero register, and works on the stock allocator's live intervals.
+  /// This is the one pass that LoongArch has among those that are replaced. It is kept, though it
+  /// has little to do on physical registers.
   chordal::PassRole roleOf(llvm::StringRef Pass) const override {
-    return Pass == "loongarch-dead-defs" && !getenv("FORGET_PASSES") ? chordal::PassRole::Dropped
+    return Pass == "loongarch-dead-defs" && !getenv("FORGET_PASSES") ? chordal::PassRole::After
                                                                      : chordal::PassRole::Unknown;
   }
 

@@ -121,7 +121,21 @@ fn tuples_are_built_in_place() {
     let neon = AARCH64.code("targets/neon.c", "in_place", &["-O2"]);
     assert!(neon.contains("st3") && !neon.contains("mov\tv"), "{neon}");
     let rvv = RVV.code("targets/rvv.c", "in_place", &["-O2"]);
-    assert!(rvv.contains("vsseg3") && !rvv.contains("r.v"), "{rvv}");
+    assert!(rvv.contains("vsseg3") && !rvv.contains("vmv"), "{rvv}");
+}
+
+#[test]
+fn debug_info_changes_no_code() {
+    for (machine, source) in [(AARCH64, "targets/neon.c"), (RVV, "targets/rvv.c")] {
+        let code = |flags| instructions(&mut chordal(source, &machine.with(flags)));
+        assert!(code(&["-O2"]) == code(&["-O2", "-g"]), "{source}");
+    }
+}
+
+#[test]
+fn a_large_frame_stays_at_the_entry() {
+    let code = RISCV.code("targets/large_frame.c", "spills", &["-O2"]);
+    assert!(code.find("sp, sp").unwrap() < code.find("\tb").unwrap(), "{code}");
 }
 
 #[test]
@@ -207,6 +221,9 @@ fn a_back_end_registers_itself_from_outside() {
         clang
     };
     assert_eq!(LOONGARCH.run(&mut loaded()), expected);
+    let list = ["-c", "-o", "/dev/null", "-mllvm", "-debug-pass=Arguments"];
+    let (_, passes) = finish(loaded().args(list), true);
+    assert!(passes.split_once(" -chordal ").unwrap().1.contains("loongarch-dead-defs"), "{passes}");
     let unknown = errors(loaded().arg("-c").env("FORGET_PASSES", "1"));
     assert!(unknown.contains("no support for the pass 'loongarch-dead-defs'"), "{unknown}");
 
