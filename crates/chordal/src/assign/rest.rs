@@ -19,6 +19,7 @@ impl Rest {
     pub fn reset(&mut self, facts: &Facts) {
         self.span = facts.target.rest().into();
         self.history.clear();
+        self.next.clear();
         if self.span != 0 {
             self.history.resize(self.span * facts.cells.banks(), 0);
             self.next.reset(facts.cells.banks(), 0);
