@@ -132,6 +132,12 @@ struct Label {
   uint32_t Line = 0;
 };
 
+/// As `chordal::Delayer::delay`, if the order of instructions may change.
+struct Delaying {
+  void *Glue;
+  bool (*Delay)(void *Glue, InstId I, InstId Past);
+};
+
 struct Input {
   Text Name;
   SetId Reserved;
@@ -154,6 +160,7 @@ struct Input {
   Bundling Bundles = {};
   /// How many registers each class is cut down to, or 0.
   uint32_t MostRegisters = 0;
+  Delaying Delays = {};
 };
 
 struct Place {
@@ -232,6 +239,8 @@ void chordal_add_register(Engine *, Text Name, Slice<uint32_t> Units, Slice<Part
 void chordal_add_class(Engine *, Text Name, Slice<RegId> Regs, SlotShape Shape, bool IsShort);
 SetId chordal_add_set(Engine *, Text Name, Slice<RegId> Regs, Slice<RegId> Except);
 bool chordal_allocate(Engine *, const Input *, Output *, Failure *);
+/// The order that the last function was put in, even if it was then refused. Empty if unchanged.
+void chordal_order(Engine *, Slice<InstId> *);
 void chordal_drop_buffers(Engine *);
 bool chordal_write_dump(Engine *, Text Directory, Text ModuleName, Failure *);
 }

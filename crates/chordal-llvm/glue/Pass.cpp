@@ -3,6 +3,7 @@
 #include "Pass.h"
 #include "Backends.h"
 #include "Bisection.h"
+#include "Delays.h"
 #include "Remarks.h"
 #include "Translation.h"
 #include "bundles/Bundles.h"
@@ -26,6 +27,8 @@ namespace chordal {
 namespace {
 
 cl::opt<bool> Check("chordal-check", cl::desc("Prove each of chordal's allocations correct"));
+cl::opt<bool> Delay("chordal-delay", cl::init(true),
+                    cl::desc("Let chordal move instructions down where that saves a copy"));
 cl::opt<std::string> DumpDirectory("chordal-dump", cl::value_desc("directory"),
                                    cl::desc("Write chordal's input there, as a .ra file a module"));
 cl::opt<unsigned> Rest("chordal-rest", cl::value_desc("values"),
@@ -202,7 +205,15 @@ private:
       } while (!Bundled.hadRoomFor(Allocation.Slots));
       return true;
     };
+    if (Optimize && Delay && !T.IsPlain && !MF.getFunction().hasOptNone())
+      Function.Delays = offerDelays(T);
     bool Succeeds = Allocate();
+    Slice<InstId> Order;
+    chordal_order(Library.get(), &Order);
+    renumber(T, Order);
+    Function.Delays = {};
+    if (Order.Size && !Labels.empty())
+      copy(labels(MF, T), Labels.begin());
     if (Succeeds && T.Saving == Saves::WrappedWithFrame && Allocation.Slots.Size &&
         !canMoveFrame(MF, *File, Allocation.Slots)) {
       Function.Saving = T.Saving = Saves::Wrapped;

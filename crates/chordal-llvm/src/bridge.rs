@@ -190,6 +190,7 @@ pub struct Input {
     price: f32,
     pub bundles: crate::bundles::Bundling,
     pub most_registers: u32,
+    pub delays: crate::delays::Delaying,
 }
 
 /// Hands out the consecutive runs of an array.

@@ -6,7 +6,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use chordal::{Function, Target};
+use chordal::{Function, Id, Inst, Target};
 use chordal_text::{Names, SourceLine, write_named_module};
 use tempfile::NamedTempFile;
 
@@ -29,6 +29,15 @@ impl Dump {
         let lines = labels.iter().map(source).collect();
         self.functions.pop_if(|last| last.0.name == function.name && !function.name.is_empty());
         self.functions.push((function.clone(), Names { mnemonics, lines, ..Names::default() }));
+    }
+
+    /// Replaces the function that was added last, whose instruction `order[n]` is now number `n`.
+    pub fn reorder(&mut self, function: &Function, order: &[Inst]) {
+        if let Some((last, names)) = self.functions.last_mut() {
+            last.clone_from(function);
+            names.mnemonics = order.iter().map(|it| names.mnemonics[it.index()].clone()).collect();
+            names.lines = order.iter().map(|it| names.lines[it.index()].clone()).collect();
+        }
     }
 
     /// Brings the function that was added last up to date with what its bundler has answered.

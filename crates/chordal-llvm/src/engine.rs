@@ -7,6 +7,7 @@ use chordal::{
 };
 
 use crate::bridge::{Input, Output, OutputBuffers};
+use crate::delays::Delayer;
 use crate::dump::Dump;
 use crate::groups::{Groups, culprits};
 use crate::panics::contain;
@@ -53,6 +54,8 @@ pub struct Engine {
     function: Function,
     output: OutputBuffers,
     dump: Dump,
+    /// The order that the last function was put in, if that is another.
+    pub order: Vec<Inst>,
     pub groups: Groups,
     scarcity: Scarcity,
     /// The text of the last failure, which the glue borrows.
@@ -113,6 +116,7 @@ impl Engine {
         let target = self.target.as_mut().expect("the glue adds sets before any function");
         let target = target.as_mut().map_err(Fault::internal)?;
         input.build(&mut self.function);
+        self.order.clear();
         self.function.groups.clone_from(&self.groups.next);
         if input.most_registers > 0 {
             self.scarcity.impose(target, &mut self.function, input.most_registers as usize);
@@ -124,6 +128,11 @@ impl Engine {
         self.allocator.options = Options { live_ins: true, ..Options::default() };
         let outcome = match bundler {
             Some(mut it) => self.allocator.allocate_with(target, &mut self.function, &mut it),
+            None if input.delays.is_offered() => {
+                let dump = (!input.labels.is_empty()).then_some(&mut self.dump);
+                let mut delayer = Delayer { host: input.delays, order: &mut self.order, dump };
+                self.allocator.allocate_delaying(target, &mut self.function, &mut delayer)
+            }
             None => self.allocator.allocate(target, &self.function),
         };
         if !input.labels.is_empty() {

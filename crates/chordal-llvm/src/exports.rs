@@ -105,6 +105,11 @@ extern "C" fn chordal_allocate(
 }
 
 #[unsafe(no_mangle)]
+extern "C" fn chordal_order(engine: &Engine, order: &mut Slice<chordal::Inst>) {
+    *order = engine.order.as_slice().into();
+}
+
+#[unsafe(no_mangle)]
 extern "C" fn chordal_drop_buffers(engine: &mut Engine) {
     engine.drop_buffers();
 }

@@ -5,6 +5,7 @@
 
 mod bridge;
 mod bundles;
+mod delays;
 mod dump;
 mod engine;
 mod exports;

@@ -495,6 +495,18 @@ impl Function {
         Block::new(self.blocks.partition_point(|block| block.insts.end <= inst.0))
     }
 
+    /// Makes instruction `n` the one that was `order[n]`. Each stays in its block, and calls stay where
+    /// they are.
+    pub(crate) fn reorder(&mut self, order: &[Inst]) {
+        let (insts, operands) = (self.insts.clone(), core::mem::take(&mut self.operands));
+        self.operands.reserve(operands.len());
+        for (new, &old) in self.insts.iter_mut().zip(order) {
+            let ((instruction, span), start) = (insts[old], self.operands.len());
+            self.operands.extend_from_slice(&operands[span.range()]);
+            *new = (instruction, Span::new(start, self.operands.len()));
+        }
+    }
+
     #[inline]
     pub(crate) fn first_inst(&self, block: Block) -> Inst {
         Inst(self.blocks[block].insts.start)

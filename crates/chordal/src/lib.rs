@@ -40,6 +40,7 @@ mod analyse;
 mod assign;
 mod bundles;
 mod cut;
+mod delay;
 mod destruct;
 mod draft;
 mod error;
@@ -73,6 +74,7 @@ pub use allocation::{
 pub use bundles::{
     Bundle, Bundler, Bundles, Exit, Issue, IssueSlots, Member, Packet, fit_issue_slots,
 };
+pub use delay::Delayer;
 pub use destruct::{CopyStats, Destruction, Destructor, Transfer, VReg};
 pub use error::{Error, Problem, Site, TargetError};
 pub use function::{
@@ -107,6 +109,7 @@ pub struct Allocator {
     /// What to compute.
     pub options: Options,
     analyser: analyse::Analyser,
+    delays: delay::Delays,
     webs: webs::Webs,
     spiller: spill::Spiller,
     assigner: assign::Assigner,

@@ -3,6 +3,7 @@
 //! `cargo run --release -p chordal-check --example fuzz -- SEED 1` prints a seed that fails.
 
 mod bundles;
+mod delays;
 mod groups;
 mod interpreter;
 mod limits;

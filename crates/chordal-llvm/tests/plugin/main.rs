@@ -2,6 +2,7 @@
 
 mod bundles;
 mod calls;
+mod delays;
 mod features;
 mod groups;
 mod remarks;

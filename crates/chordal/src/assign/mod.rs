@@ -10,6 +10,7 @@
 //! - [`plain`] does the common instruction. Any other has its [`claims`] met by [`greedy`], or else by
 //!   [`search`], and [`repair`] makes the copy.
 //! - [`probe`] shows an instruction's claims to the choice of [`groups`](crate::groups).
+//! - [`shelter`] moves values out of the way of calls ahead of a branch.
 //! - [`ties`] picks the form of a two-address instruction.
 //! - [`tuples`] places a tuple that is built or taken apart, and [`lanes`] has its parts made in place.
 //! - [`rest`] keeps loops from reusing a register at once, and [`short`] deals out short encodings.
@@ -26,6 +27,7 @@ mod registers;
 mod repair;
 mod rest;
 mod search;
+mod shelter;
 mod short;
 mod ties;
 mod tuples;
@@ -36,6 +38,7 @@ use alloc::vec::Vec;
 use crate::analyse::{Arg, Entry, Facts, Var};
 use crate::draft::Draft;
 use crate::error::{Fault, Site};
+use crate::function::Saves;
 use crate::ids::{Block, Edge, Inst, Slot, Span, Table};
 use crate::spill::Plan;
 use crate::target::cells::{Bank, Cells};
@@ -195,8 +198,10 @@ impl Assigner {
                 (repair.apply(given, state, claims, id, draft))
                     .map_err(|problem| (Site::Inst(step.inst), problem))?;
             }
-            if channels.lead_out_of(block) {
+            if is_bound {
                 channels.rehouse(given, state, draft)?;
+            } else if facts.saves != Saves::OnEntry {
+                shelter::before_branch(given, state, draft);
             }
             joins.leave(given, state);
         }

@@ -10,7 +10,7 @@ use alloc::vec::Vec;
 use super::Plan;
 use super::demand::Demand;
 use super::evict::{Crossing, Trail};
-use crate::analyse::{Facts, Mode};
+use crate::analyse::{Facts, Mode, weight};
 use crate::function::Saves;
 use crate::ids::{Block, Span};
 use crate::links::Linkage;
@@ -180,7 +180,7 @@ fn expose(facts: &Facts, trail: &Trail, taken: &[u64], levels: &mut [Level]) {
             levels.iter_mut().enumerate().filter(|(number, _)| taken >> number & 1 != 0)
         {
             if !level.gate.is_some_and(|earlier| flow.dominates(earlier, block)) {
-                (level.exposure, level.gate) = (level.exposure + gate.0, Some(gate.1));
+                (level.exposure, level.gate) = (level.exposure + weight(gate.0), Some(gate.1));
             }
         }
     }
@@ -192,7 +192,7 @@ fn gain(facts: &Facts, demand: &Demand, plan: &Plan, crossings: &[Crossing]) -> 
     let (mut reloads, mut evictions, mut defs, mut moves) = (0.0, 0.0, 0.0f32, 0.0f32);
     for gap in crossings.chunk_by(|a, b| a.gap == b.gap) {
         let Crossing { var, frequency, reload, .. } = gap[0];
-        reloads += frequency * reload;
+        reloads += weight(frequency) * reload;
         evictions += frequency;
         let stores = demand.price(var).stores;
         defs = defs.max(stores);

@@ -1,0 +1,88 @@
+#include "Delays.h"
+#include "llvm/CodeGen/MachineRegisterInfo.h"
+#include "llvm/CodeGen/TargetInstrInfo.h"
+
+using namespace llvm;
+
+namespace chordal {
+namespace {
+
+/// Moves a machine instruction to just after another, unless that could change what either does.
+bool delay(void *Glue, InstId I, InstId Past) {
+  const Translation &T = *static_cast<Translation *>(Glue);
+  MachineInstr *MI = T.Origins[I].MI, *Last = T.Origins[Past].MI;
+  if (!MI || !Last || MI->isConvergent() || MI->mayStore())
+    return false;
+  MachineBasicBlock &MBB = *MI->getParent();
+  const TargetSubtargetInfo &Subtarget = MBB.getParent()->getSubtarget();
+  const TargetRegisterInfo *TRI = Subtarget.getRegisterInfo();
+  auto Physical = make_filter_range(MI->operands(), [](const MachineOperand &MO) {
+    return MO.isReg() && MO.getReg().isPhysical();
+  });
+  auto Where = std::next(MachineBasicBlock::iterator(Last));
+  bool SawStore = false;
+  for (MachineInstr &Passed : make_range(std::next(MachineBasicBlock::iterator(MI)), Where)) {
+    if (Passed.isDebugInstr())
+      continue;
+    if (Passed.isCall() || Passed.isPosition() || Passed.hasUnmodeledSideEffects() ||
+        Subtarget.getInstrInfo()->isFrameInstr(Passed))
+      return false;
+    SawStore |= Passed.mayStore() || Passed.hasOrderedMemoryRef();
+    for (const MachineOperand &MO : Physical)
+      if (MO.isUse() && Passed.modifiesRegister(MO.getReg(), TRI))
+        return false;
+  }
+  if (!MI->isSafeToMove(SawStore))
+    return false;
+  for (const MachineOperand &MO : Physical)
+    if (MO.isDef() ? !MO.isDead() || MBB.computeRegisterLiveness(TRI, MO.getReg(), Where) !=
+                                         MachineBasicBlock::LQR_Dead
+                   : !MBB.getParent()->getRegInfo().isReserved(MO.getReg()))
+      return false;
+  MBB.splice(Where, &MBB, MI);
+  return true;
+}
+
+} // namespace
+
+Delaying offerDelays(Translation &T) { return {&T, delay}; }
+
+void renumber(Translation &T, Slice<InstId> Order) {
+  Buffer<InstId> Numbers(Order.Size);
+  for (InstId Begin = 0, End; Begin < Order.Size; Begin = End) {
+    // The shortest stretch from here whose instructions stay within it.
+    End = Begin + 1;
+    for (InstId I = Begin; I < End; ++I) {
+      End = std::max(End, Order[I] + 1);
+      Numbers[Order[I]] = I;
+    }
+    if (End == Begin + 1)
+      continue;
+    SmallVector<Inst> Insts;
+    SmallVector<Origin> Origins;
+    SmallVector<Operand> Operands;
+    SmallVector<MachineOperand *> Sites;
+    uint32_t First = T.operandsBegin(Begin);
+    for (InstId I = Begin; I < End; ++I) {
+      for (uint32_t At = T.operandsBegin(Order[I]); At < T.Insts[Order[I]].OperandsEnd; ++At) {
+        Operands.push_back(T.Operands[At]);
+        Sites.push_back(T.Sites[At]);
+      }
+      Insts.push_back(T.Insts[Order[I]]);
+      Insts.back().OperandsEnd = First + Operands.size();
+      Origins.push_back(T.Origins[Order[I]]);
+    }
+    copy(Insts, T.Insts.begin() + Begin);
+    copy(Origins, T.Origins.begin() + Begin);
+    copy(Operands, T.Operands.begin() + First);
+    copy(Sites, T.Sites.begin() + First);
+  }
+  // A debug instruction stays where it is, so that a variable's values keep their order.
+  for (InstId I = Numbers.size(); I > 1; --I)
+    Numbers[I - 2] = std::min(Numbers[I - 2], Numbers[I - 1]);
+  for (DebugOrigin &D : T.Debug)
+    if (Order.Size)
+      D.Next = T.placed(Numbers[D.Next]);
+}
+
+} // namespace chordal
