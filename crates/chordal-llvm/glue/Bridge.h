@@ -241,7 +241,8 @@ SetId chordal_add_set(Engine *, Text Name, Slice<RegId> Regs, Slice<RegId> Excep
 bool chordal_allocate(Engine *, const Input *, Output *, Failure *);
 /// The order that the last function was put in, even if it was then refused. Empty if unchanged.
 void chordal_order(Engine *, Slice<InstId> *);
-void chordal_drop_buffers(Engine *);
+/// As `Allocator::trim`.
+bool chordal_trim(Engine *);
 bool chordal_write_dump(Engine *, Text Directory, Text ModuleName, Failure *);
 }
 

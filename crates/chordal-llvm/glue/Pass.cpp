@@ -40,10 +40,6 @@ cl::opt<unsigned>
 cl::opt<std::string> BuildStamp("chordal-build", cl::Hidden,
                                 cl::desc("Any text that tells this build of chordal from others"));
 
-/// The buffers of a function with more instructions are freed rather than reused. Kept, they would
-/// add to the peak that LLVM's later passes reach on the same function.
-constexpr size_t LargeFunction = 2000;
-
 std::vector<Label> labels(const MachineFunction &MF, const Translation &T) {
   const TargetInstrInfo &TII = *MF.getSubtarget().getInstrInfo();
   std::vector<Label> Labels;
@@ -125,10 +121,8 @@ public:
     Links Linked = Callees->enter(MF);
     File->enter(MF);
     allocate(MF, Linked);
-    if (T.Insts.size() > LargeFunction) {
+    if (chordal_trim(Library.get()))
       Translation Dropped = std::move(T);
-      chordal_drop_buffers(Library.get());
-    }
     MRI.leaveSSA();
     MRI.clearVirtRegs();
     return true;

@@ -145,8 +145,12 @@ impl Engine {
         Ok(self.output.fill(allocation))
     }
 
-    pub fn drop_buffers(&mut self) {
-        (self.allocator, self.function, self.output) = Default::default();
+    pub fn trim(&mut self) -> bool {
+        let is_large = self.allocator.trim();
+        if is_large {
+            (self.function, self.output) = Default::default();
+        }
+        is_large
     }
 
     pub fn write_dump(&self, directory: &Path, module: &Path) -> anyhow::Result<()> {

@@ -110,8 +110,8 @@ extern "C" fn chordal_order(engine: &Engine, order: &mut Slice<chordal::Inst>) {
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn chordal_drop_buffers(engine: &mut Engine) {
-    engine.drop_buffers();
+extern "C" fn chordal_trim(engine: &mut Engine) -> bool {
+    engine.trim()
 }
 
 #[unsafe(no_mangle)]

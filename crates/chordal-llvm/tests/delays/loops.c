@@ -1,5 +1,12 @@
 #include <stdio.h>
 
+#ifdef ADVANCE
+char *append(char *to, const char *from) {
+  while (*from)
+    *to++ = *from++;
+  return to;
+}
+#else
 // Each trip loads the next `held` and then stores the last one in the same place.
 __attribute__((noinline)) char shift(char *at, char held, char wanted) {
   while (held != wanted) {
@@ -10,7 +17,6 @@ __attribute__((noinline)) char shift(char *at, char held, char wanted) {
   return held;
 }
 
-#ifdef SHIFT
 int main(void) {
   char text[] = "abcdefgh";
   text[0] = shift(text, text[0], 'f');

@@ -2,8 +2,8 @@
 
 use crate::tools::*;
 
-fn code(function: &str, flags: &[&str]) -> Vec<String> {
-    let flags = [&["-O2", "-fno-unroll-loops", function], flags].concat();
+fn append(flags: &[&str]) -> Vec<String> {
+    let flags = [&["-O2", "-fno-unroll-loops", "-DADVANCE"], flags].concat();
     instructions(&mut chordal("delays/loops.c", &flags))
 }
 
@@ -14,13 +14,13 @@ fn copies(code: &[String]) -> usize {
 
 #[test]
 fn a_pointer_advances_after_its_last_use() {
-    let in_order = code("-DADVANCE", &["-mllvm", "-chordal-delay=false"]);
-    let delayed = code("-DADVANCE", &[]);
+    let in_order = append(&["-mllvm", "-chordal-delay=false"]);
+    let delayed = append(&[]);
     assert!(copies(&delayed) < copies(&in_order), "{delayed:#?}\n{in_order:#?}");
 }
 
 #[test]
 fn a_load_stays_ahead_of_a_store() {
-    let expected = build_and_run(&mut stock("delays/loops.c", &["-DSHIFT"]));
-    assert_eq!(build_and_run(&mut chordal("delays/loops.c", &["-O2", "-DSHIFT"])), expected);
+    let expected = build_and_run(&mut stock("delays/loops.c", &[]));
+    assert_eq!(build_and_run(&mut chordal("delays/loops.c", &["-O2"])), expected);
 }
