@@ -14,7 +14,7 @@ use rayon::prelude::*;
 use super::assembly::{self, Counts};
 use super::counts::{attribute, cachegrind};
 use super::report::table;
-use crate::corpus::{Corpus, INTERPRETER, Level, PROGRAMS, Sources};
+use crate::corpus::{Build, Corpus, INTERPRETER, Level, PROGRAMS, Sources};
 use crate::process::Run;
 use crate::{files, packages, workspace};
 
@@ -82,7 +82,8 @@ impl Bench {
         let results = workspace::target()?.join("bench/calls");
         let mut rows = Vec::new();
         for name in &self.names {
-            let sources = &self.corpus.sources(PROGRAMS.iter().find(|it| it.name == name))?;
+            let program = PROGRAMS.iter().find(|it| it.name == name);
+            let sources = &self.corpus.sources(program)?;
             for &profiled in &self.profile {
                 for &level in &self.levels {
                     let title = format!(
@@ -90,8 +91,11 @@ impl Bench {
                         spelling(level),
                         if profiled { ", profile" } else { "" }
                     );
-                    let (modules, folder) =
-                        (sources.modules(level, profiled)?, results.join(title.replace(", ", "-")));
+                    let modules = match program.filter(|_| level == Level::Joined && !profiled) {
+                        Some(program) => self.corpus.modules(&[program], Build::O2)?,
+                        None => sources.modules(level, profiled)?,
+                    };
+                    let folder = results.join(title.replace(", ", "-"));
                     eprintln!("counting {title}");
                     rows.extend(
                         self.rows(&Job { sources, modules, build: &build, folder }, &title)?,
