@@ -7,7 +7,10 @@ use chordal::{Allocation, Function, Linkage, Options, Target};
 use chordal_check::{Fault, ModuleChecker, generate};
 
 fn allocate(target: &Target, functions: &[Function]) -> Vec<Allocation> {
-    Module::new(target, functions).allocate(Options::default()).unwrap_or_else(|it| panic!("{it}"))
+    let result = Module::new(target, functions).allocate(Options::default());
+    result.unwrap_or_else(|error| {
+        panic!("{error}\n{}", chordal_text::write_module(target, functions))
+    })
 }
 
 fn check(target: &Target, functions: &[Function], allocations: &[Allocation]) -> Option<Fault> {
