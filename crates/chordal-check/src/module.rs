@@ -6,7 +6,7 @@
 //! first broken promise in any run would be that of a function whose callees had all kept theirs.
 
 use alloc::borrow::Cow;
-use alloc::collections::BTreeMap;
+use alloc::collections::{BTreeMap, BTreeSet};
 use alloc::vec;
 use alloc::vec::Vec;
 
@@ -159,6 +159,8 @@ impl<'a> ModuleChecker<'a> {
             let changed = self.overlapping(promise, self.restored(callee, allocation));
             let mut regs = self.covered(convention);
             regs.retain(|&reg| changed.contains(&reg) || width(&self.target, reg).is_none());
+            let hit = regs.clone();
+            regs.retain(|&reg| !self.survives_in_parts(reg, &hit));
             regs.extend(self.overlapping(&allocation.waived, Vec::new()));
             let set = self.set(regs);
             self.narrowed.insert(key, set);
@@ -179,6 +181,14 @@ impl<'a> ModuleChecker<'a> {
             }
         }
         Ok(())
+    }
+
+    /// Whether `reg` is no more than several parts, none of which is `hit`.
+    fn survives_in_parts(&self, reg: Reg, hit: &[Reg]) -> bool {
+        let units = |reg| BTreeSet::from_iter(&self.target.register(reg).units);
+        let parts = self.target.register(reg).parts.iter().map(|part| part.reg);
+        parts.clone().all(|part| !hit.contains(&part) && units(part) != units(reg))
+            && parts.flat_map(units).collect::<BTreeSet<_>>() == units(reg)
     }
 
     /// What is gone after an exception: all that the convention destroys, but for the call's results.

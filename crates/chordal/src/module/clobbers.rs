@@ -8,7 +8,7 @@ use super::survey::Visits;
 use crate::allocation::{Action, Allocation, Form, Place, Point};
 use crate::function::{Constraint, EdgeKind, Function};
 use crate::ids::{Id, Inst, Reg, Set};
-use crate::target::{RegSet, Target};
+use crate::target::{RegSet, Register, Target};
 
 /// For each register of the target, whether it is meant.
 pub(super) type Marks = Vec<bool>;
@@ -103,6 +103,13 @@ pub(super) fn covered_by(target: &Target, set: Set) -> Marks {
     covered(target, &target.set(set).regs, &target.set(set).except)
 }
 
+/// Whether a register is its parts side by side, and nothing more.
+fn is_tuple(target: &Target, register: &Register) -> bool {
+    let parts = || register.parts.iter().map(|part| &target.register(part.reg).units);
+    register.units.iter().all(|unit| parts().any(|units| units.contains(unit)))
+        && parts().all(|units| register.units.iter().any(|unit| !units.contains(unit)))
+}
+
 /// All that a call's clobbers depend on.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Footprint {
@@ -134,14 +141,21 @@ impl Sets {
         let saved =
             kept.regs.iter().filter(|reg| kept.except.is_empty() && !callee.waived.contains(reg));
         let written = covered(target, &callee.written, &saved.copied().collect::<Vec<_>>());
-        let waived = covered(target, &callee.waived, &[]);
         let mut marks = covered_by(target, convention);
         for (index, mark) in marks.iter_mut().enumerate() {
             // Prologues and inserted code may change the flags, and nobody says so.
             let class = target.cells.widest[Reg::new(index)];
             let is_tracked = class.is_some_and(|class| !target.class(class).uncopyable);
-            *mark = *mark && (written[index] || !is_tracked) || waived[index];
+            *mark = *mark && (written[index] || !is_tracked);
         }
+        // The convention may cover one half of a pair, and the callee write only the other.
+        let waived = covered(target, &callee.waived, &[]);
+        let is_lost = |(index, register): (usize, &Register)| {
+            let is_whole = is_tuple(target, register)
+                && !register.parts.iter().any(|it| marks[it.reg.index()]);
+            marks[index] && !is_whole || waived[index]
+        };
+        let marks = target.registers().iter().enumerate().map(is_lost).collect();
         let set = self.add(marks);
         self.narrowed.entry(convention).or_default().insert(callee.clone(), set);
         set

@@ -15,8 +15,9 @@ use crate::links::Linkage;
 const SAVE: f32 = 1.0;
 /// What it costs, at each call, that one register fewer keeps a value across it.
 const EVICTION: f32 = 0.75;
-/// What it costs that a tail call becomes a call, with a save and a restore around it.
-const LOST_JUMP: f32 = 3.5;
+/// What it costs that a tail call becomes a call, with a frame, a save and a restore around it. This
+/// is set high, since a jump that is hotter than it seems loses more than the others gain.
+const LOST_JUMP: f32 = 6.0;
 
 /// What a host can do about a tail call to a procedure that waives a register.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
