@@ -80,6 +80,9 @@ private:
     return Id != NoId ? Id : refuseClass(Reg);
   }
   ClassId home(ClassId Class) const { return File.regClass(Class).Home; }
+  static bool isVirtual(const llvm::MachineOperand &MO) {
+    return MO.isReg() && MO.getReg().isVirtual();
+  }
   ClassId refuseClass(llvm::Register Reg);
   ValueId newValue(ClassId Class) {
     T.Classes.push_back(Class);
@@ -103,13 +106,15 @@ private:
   Write *findWrite(llvm::MCRegister Reg);
   void noteWrite(Write New);
   void defineWrites(Inst &I);
+  void add(Inst I, Origin O, llvm::ArrayRef<Operand> New,
+           llvm::MachineOperand *const *NewSites = nullptr);
+  void addGathered(Inst I, Origin O);
+
+  // Offers.cpp
   void offerForms(llvm::MachineInstr &MI, Inst &I, Origin &O);
   void offerTie(const llvm::MachineInstr &MI, Inst &I, Origin &O);
   bool offerRemat(const llvm::MachineInstr &MI, Inst &I);
   void offerRematFromInputs(const llvm::MachineInstr &MI, Inst &I);
-  void add(Inst I, Origin O, llvm::ArrayRef<Operand> New,
-           llvm::MachineOperand *const *NewSites = nullptr);
-  void addGathered(Inst I, Origin O);
 
   // Copies.cpp
   bool readCopy(llvm::MachineInstr &MI);
