@@ -103,6 +103,9 @@ pub fn run(
     Ok(())
 }
 
+/// The memory before a bundle, and the values that its members have written so far.
+type Issuing = (Vec<Byte>, Vec<(Value, Place)>);
+
 struct Machine<'a> {
     layout: &'a Layout,
     target: &'a Target,
@@ -121,8 +124,7 @@ struct Machine<'a> {
     frame: Option<HashMap<Reg, Vec<Byte>>>,
     /// The host has put something of its own in the frame.
     locals_matter: bool,
-    /// While a bundle issues: the memory before it, and the values that its members have written.
-    bundle: Option<(Vec<Byte>, Vec<(Value, Place)>)>,
+    bundle: Option<Issuing>,
 }
 
 impl Machine<'_> {
