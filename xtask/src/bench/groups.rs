@@ -27,8 +27,11 @@ pub struct Bench {
 #[derive(Deserialize)]
 struct Measured {
     free: f64,
+    /// With members that have any registers, but only their written form.
+    written: f64,
     chosen: f64,
     fixed: Option<f64>,
+    hindsight: Option<f64>,
     reserved: Option<f64>,
     free_seconds: f64,
     seconds: f64,
@@ -48,12 +51,14 @@ impl Bench {
         let all = jobs.iter().map(|job| job.measure_dump::<Measured>("groups", &arguments));
         let all = all.collect::<Result<Vec<_>>>()?;
 
-        let added = all.iter().map(|it| {
-            [it.reserved, it.fixed, Some(it.chosen)]
-                .map(|cost| cost.unwrap_or(f64::INFINITY) - it.free)
+        let costs = all.iter().map(|it| {
+            let sides = [it.reserved, it.fixed, it.hindsight, Some(it.chosen)];
+            sides.map(|cost| [it.free, it.written].map(|base| cost.unwrap_or(f64::INFINITY) - base))
         });
-        let mut report = Report::new(&["reserved", "fixed", "chordal"], &programs);
-        report.add("added cost", "", &added.collect::<Vec<_>>(), |&cost| cost);
+        let costs: Vec<_> = costs.collect();
+        let mut report = Report::new(&["reserved", "fixed", "hindsight", "chordal"], &programs);
+        report.add("added", "", &costs, |cost| cost[0]);
+        report.add("added by the registers", "", &costs, |cost| cost[1]);
         let rows = programs.iter().zip(&all).map(|(program, it)| {
             let cells = vec![
                 format!("{}", it.small_cases),

@@ -11,7 +11,7 @@ use anyhow::{Context, Result};
 use crate::process::Run;
 use crate::{files, packages, workspace};
 
-const CARGO_FUZZ: &str = "cargo-fuzz@0.13";
+const CARGO_FUZZ: &str = "cargo-fuzz@^0.13";
 
 /// Each target of `fuzz/`, and the files that it starts from.
 const PARSERS: [(&str, &str); 2] =

@@ -37,14 +37,13 @@ impl Scales {
         if self.allocator.allocate(&self.target, function).is_err() {
             return f64::INFINITY;
         }
-        let stats = self.allocator.stats(&self.target, function);
-        stats.cost + stats.instructions.executed * f64::from(self.target.costs().copy)
+        self.last(function)
     }
 
-    /// The cost of all the functions, and the time that they take.
-    fn total<'a>(&mut self, functions: impl Iterator<Item = &'a Function>) -> (f64, f64) {
-        let start = Instant::now();
-        (functions.map(|function| self.weigh(function)).sum(), start.elapsed().as_secs_f64())
+    /// The same of the function that was allocated last.
+    fn last(&self, function: &Function) -> f64 {
+        let stats = self.allocator.stats(&self.target, function);
+        stats.cost + stats.instructions.executed * f64::from(self.target.costs().copy)
     }
 }
 
@@ -58,15 +57,20 @@ fn main() -> Result<(), Box<dyn Error>> {
     let cases: Vec<Case> = cases.collect();
     let scales = &mut Scales { target: module.target.clone(), allocator: Allocator::default() };
 
-    let grouped: Vec<Function> = cases.iter().map(Case::grouped).collect();
-    for function in &grouped {
-        let allocation = scales.allocator.allocate(&scales.target, function)?;
-        chordal_check::check(&scales.target, function, allocation)?;
+    let [mut free, mut chosen, mut free_seconds, mut seconds] = [0.0; 4];
+    for case in &cases {
+        let grouped = case.grouped();
+        let start = Instant::now();
+        free += scales.weigh(case.function);
+        let middle = Instant::now();
+        let allocation = scales.allocator.allocate(&scales.target, &grouped)?;
+        seconds += middle.elapsed().as_secs_f64();
+        free_seconds += (middle - start).as_secs_f64();
+        chordal_check::check(&scales.target, &grouped, allocation)?;
+        chosen += scales.last(&grouped);
     }
-    let (free, free_seconds) = scales.total(cases.iter().map(|case| case.function));
-    let (chosen, seconds) = scales.total(grouped.iter());
     let written = cases.iter().map(|case| scales.weigh(&workarounds::as_written(case))).sum();
-    let fixed = workarounds::best_fixed(scales, &cases);
+    let [fixed, hindsight] = workarounds::best_fixed(scales, &cases);
     let reserved = workarounds::best_reserved(scales, &cases)?;
 
     let small = cases.iter().filter(|case| case.function.all_insts().len() <= SMALL);
@@ -83,6 +87,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         ("written", written),
         ("chosen", chosen),
         ("fixed", fixed),
+        ("hindsight", hindsight),
         ("reserved", reserved),
         ("free_seconds", free_seconds),
         ("seconds", seconds),

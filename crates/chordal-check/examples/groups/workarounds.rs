@@ -20,10 +20,28 @@ fn named(target: &Target, name: &str) -> Reg {
     Reg(position.expect("the target is x86-64") as u16)
 }
 
-/// The cost with one table of registers for all functions. Each entry in turn is given the register
-/// that is best for these very cases, until none changes.
-pub fn best_fixed(scales: &mut Scales, cases: &[Case]) -> f64 {
-    let mut table: Table = [[0, 0, 1]; MOST_GROUPS];
+/// The tables that a back end's author might write down, not knowing where the members will be: the
+/// registers that calls have least use for, or some that they keep. The groups share them, or do not.
+fn usual_tables() -> impl Iterator<Item = Table> {
+    let shared = [[0, 0, 1], [2, 2, 3], [8, 8, 7], [14, 14, 13]].map(|row| [row; MOST_GROUPS]);
+    shared
+        .into_iter()
+        .chain([[[0, 0, 1], [2, 2, 3], [8, 8, 7]], [[0, 1, 2], [3, 7, 8], [14, 13, 12]]])
+}
+
+/// The cost with one table of registers for all functions: with the best of the usual ones, and with the
+/// best that hindsight makes of that one or of the first.
+pub fn best_fixed(scales: &mut Scales, cases: &[Case]) -> [f64; 2] {
+    let total =
+        |table| (cases.iter().map(|case| fixed_cost(scales, case, &table)).sum::<f64>(), table);
+    let best = usual_tables().map(total).min_by(|a, b| a.0.total_cmp(&b.0));
+    let (usual, table) = best.expect("there are some");
+    let starts = usual_tables().take(1).filter(|&first| first != table).chain([table]);
+    [usual, starts.map(|start| with_hindsight(scales, cases, start)).fold(usual, f64::min)]
+}
+
+/// Each entry in turn is given the register that is best for these very cases, until none changes.
+fn with_hindsight(scales: &mut Scales, cases: &[Case], mut table: Table) -> f64 {
     let weigh = |case| {
         let floor = scales.weigh(&as_written(case));
         Weighed { case, floor, cost: fixed_cost(scales, case, &table) }
