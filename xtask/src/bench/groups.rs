@@ -6,8 +6,8 @@ use serde::Deserialize;
 
 use super::Subject;
 use super::llc::Job;
-use super::report::{Report, table};
-use crate::corpus::Build;
+use super::report::table;
+use crate::corpus::{Build, Program};
 use crate::workspace;
 
 /// The command line of `cargo xtask bench groups`.
@@ -51,27 +51,60 @@ impl Bench {
         let all = jobs.iter().map(|job| job.measure_dump::<Measured>("groups", &arguments));
         let all = all.collect::<Result<Vec<_>>>()?;
 
-        let costs = all.iter().map(|it| {
-            let sides = [it.reserved, it.fixed, it.hindsight, Some(it.chosen)];
-            sides.map(|cost| [it.free, it.written].map(|base| cost.unwrap_or(f64::INFINITY) - base))
-        });
-        let costs: Vec<_> = costs.collect();
-        let mut report = Report::new(&["reserved", "fixed", "hindsight", "chordal"], &programs);
-        report.add("added", "", &costs, |cost| cost[0]);
-        report.add("added by the registers", "", &costs, |cost| cost[1]);
-        let rows = programs.iter().zip(&all).map(|(program, it)| {
-            let cells = vec![
-                format!("{}", it.small_cases),
-                format!("{:.4}", it.small_chosen / it.small_best),
-                format!("{:.1}", it.small_chosen - it.small_free),
-                format!("{:.1}", it.small_best - it.small_free),
-                format!("{:.1}", it.seconds / it.free_seconds),
-            ];
-            (program.name.to_owned(), cells)
-        });
-        let headings =
-            ["small cases", "cost / best", "added", "added by the best", "time / no groups"];
-        println!("{report}\n\n{}", table("", headings.map(String::from).to_vec(), rows));
+        println!("{}\n\n{}", added(&programs, &all), small(&programs, &all));
         Ok(())
     }
+}
+
+fn headings<const N: usize>(names: [&str; N]) -> Vec<String> {
+    names.map(String::from).to_vec()
+}
+
+impl Measured {
+    /// What chordal and each workaround add to `base`.
+    fn added(&self, base: f64) -> [f64; 4] {
+        let ways = [Some(self.chosen), self.reserved, self.fixed, self.hindsight];
+        ways.map(|cost| cost.unwrap_or(f64::INFINITY) - base)
+    }
+
+    /// None unless every way adds something: a constraint may by luck steer the allocator to better code.
+    fn ratios(&self) -> Option<[f64; 3]> {
+        let [all, registers] = [self.free, self.written].map(|base| self.added(base));
+        let to_usual = |[own, reserved, fixed, _]: [f64; 4]| own / reserved.min(fixed);
+        let is_dearer = all.iter().chain(&registers).all(|&cost| cost > 0.0);
+        is_dearer.then(|| [to_usual(all), to_usual(registers), all[0] / all[3]])
+    }
+}
+
+fn added(programs: &[&Program], all: &[Measured]) -> String {
+    let cells = |ratios: Option<[f64; 3]>| {
+        [0, 1, 2].map(|at| ratios.map_or("none".into(), |ratios| format!("{:.2}", ratios[at])))
+    };
+    let rows = programs.iter().zip(all).map(|(program, it)| {
+        let costs = it.added(it.free).map(|cost| format!("{cost:.0}"));
+        (program.name.to_owned(), [&costs[..], &cells(it.ratios())].concat())
+    });
+    let ratios: Vec<_> = all.iter().filter_map(Measured::ratios).collect();
+    let mean =
+        |at: usize| (ratios.iter().map(|it| it[at].ln()).sum::<f64>() / ratios.len() as f64).exp();
+    let means = cells((!ratios.is_empty()).then(|| [0, 1, 2].map(mean)));
+    let last = ("mean".to_owned(), [&headings([""; 4])[..], &means].concat());
+    let names =
+        ["chordal", "reserved", "fixed", "hindsight", "/ usual", "registers alone", "/ hindsight"];
+    table("added cost", headings(names), rows.chain([last]))
+}
+
+fn small(programs: &[&Program], all: &[Measured]) -> String {
+    let rows = programs.iter().zip(all).map(|(program, it)| {
+        let cells = vec![
+            format!("{}", it.small_cases),
+            format!("{:.4}", it.small_chosen / it.small_best),
+            format!("{:.1}", it.small_chosen - it.small_free),
+            format!("{:.1}", it.small_best - it.small_free),
+            format!("{:.0}", it.seconds / it.free_seconds),
+        ];
+        (program.name.to_owned(), cells)
+    });
+    let names = ["small cases", "cost / best", "added", "added by the best", "time / no groups"];
+    table("", headings(names), rows)
 }
