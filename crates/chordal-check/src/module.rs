@@ -20,6 +20,9 @@ use crate::registers::{covered_among, width};
 use crate::violation::{Fault, Verdict, Violation};
 use crate::{input, prove};
 
+/// A call's clobbers by convention, and its callee's promise, waived registers and callee-saved ones.
+type CallKey<'a> = (Set, &'a [Reg], &'a [Reg], Set);
+
 /// Checks the allocations of a module, one for each function. Its clones can share the work.
 #[derive(Clone)]
 pub struct ModuleChecker<'a> {
@@ -30,8 +33,7 @@ pub struct ModuleChecker<'a> {
     /// `None` for a name that several functions have.
     by_name: BTreeMap<&'a str, Option<usize>>,
     sets: BTreeMap<Vec<Reg>, Set>,
-    /// By the convention's clobbers, and the callee's clobbers, waived registers and callee-saved ones.
-    narrowed: BTreeMap<(Set, &'a [Reg], &'a [Reg], Set), Set>,
+    narrowed: BTreeMap<CallKey<'a>, Set>,
 }
 
 impl<'a> ModuleChecker<'a> {

@@ -3,8 +3,8 @@
 //! A [`Module`] is a list of functions whose [`Links`](crate::Links) name their callees. They are
 //! allocated callees first, and each one's [clobbers](crate::Allocation::clobbers) replace the
 //! convention's at the calls to it. A call keeps the convention if it is indirect, closes a cycle or
-//! may return twice or collect garbage, or if its callee is unknown or replaceable. An internal function may also
-//! [waive](crate::Waiver) the saves that its callers can bear more cheaply.
+//! may return twice or collect garbage, or if its callee is unknown or replaceable. An internal
+//! function may also [waive](crate::Waiver) the saves that its callers can bear more cheaply.
 //!
 //! ```
 //! # fn run(target: &chordal::Target, functions: &[chordal::Function]) -> Result<(), chordal::Error> {
