@@ -109,5 +109,5 @@ fn test(corpus: &Corpus) -> Result<()> {
     bench::verify(&llc, corpus, &PROGRAMS.iter().collect::<Vec<_>>())?;
     let zlib: Vec<_> = PROGRAMS.iter().filter(|program| program.name == "zlib").collect();
     bench::emulate(&llc, corpus, &zlib, Machine::Aarch64)?;
-    bench::emulate(&llc, corpus, &zlib, Machine::Riscv64)
+    bench::emulate(&llc, corpus, &zlib, Machine::Rvv)
 }

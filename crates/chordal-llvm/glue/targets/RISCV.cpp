@@ -107,7 +107,8 @@ class RISCV : public Backend {
     bool IsSaved = Number == 9 || (Number >= 18 && Number <= 27);
     if (IsFloat)
       return IsSaved || Number == 8 ? AcrossCalls::Conventional : AcrossCalls::Float;
-    if (IsSaved)
+    // With vectors, any caller may turn out to need s1 as its base pointer.
+    if (IsSaved && Number != 9)
       return AcrossCalls::Waivable;
     return Number >= 10 ? AcrossCalls::Integer : AcrossCalls::Conventional;
   }
