@@ -40,11 +40,13 @@ impl Owners {
         for (param, args) in params.iter().filter(|(param, _)| origin(*param) == *param) {
             args.iter().for_each(|&arg| receivers[origin(arg).index()].push(*param));
         }
-        // A store of nothing may be the one that passes an undefined argument, even at second hand.
+        // A store of nothing may be the one that passes an undefined argument, even at second hand, or
+        // that puts an undefined value where a tie updates it.
         let function = subject.function;
         let undefined =
             function.all_insts().filter(|&i| function.instruction(i).kind == Kind::Undef);
-        let mut pending: Vec<Value> = undefined.map(|i| function.operands(i)[0].value).collect();
+        let undefined: Vec<Value> = undefined.map(|i| function.operands(i)[0].value).collect();
+        let mut pending = undefined.clone();
         let mut unset = BTreeSet::new();
         while let Some(value) = pending.pop() {
             pending.extend(receivers[value.index()].iter().filter(|&&param| unset.insert(param)));
@@ -52,10 +54,11 @@ impl Owners {
 
         let ties = ties_in_slots(subject);
         let mut owners = BTreeMap::<Slot, BTreeSet<Value>>::new();
-        for ((slot, _), names) in stores {
+        for ((slot, _), mut names) in stores {
             let mut served = BTreeSet::new();
             if names.is_empty() {
                 served.extend(&unset);
+                names.extend(&undefined);
             }
             let mut pending: Vec<Value> = names.into_iter().map(origin).collect();
             let mut seen = BTreeSet::new();

@@ -1,6 +1,8 @@
 //! The benchmark of debug info: in how much of their scopes variables have locations. It also checks
 //! that `-g` changes no code.
 
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Result, ensure};
@@ -11,7 +13,7 @@ use super::llc::{Job, Side, on_both};
 use super::report::Report;
 use crate::corpus::Build;
 use crate::process::Run;
-use crate::{files, workspace};
+use crate::workspace;
 
 /// From `llvm-dwarfdump --statistics`.
 #[derive(Deserialize)]
@@ -38,32 +40,48 @@ pub fn measure(subject: &Subject) -> Result<()> {
 }
 
 fn statistics(job: &Job, side: Side) -> Result<Statistics> {
-    let (object, executable) = (job.path(side, "o"), job.path(side, ""));
-    job.compile(side, &["-filetype=obj"], &object)?;
-    job.link(&object, &executable)?;
+    let executable = job.path(side, "");
+    job.link(&compile(job, side)?, &executable)?;
     let text = Command::new("llvm-dwarfdump-22").arg("--statistics").arg(executable).capture()?;
     Ok(serde_json::from_str(&text.stdout)?)
 }
 
-/// Compiles the very same module without its debug info, so that the optimiser plays no part.
+/// Compiles the very same module without its debug info. Some of LLVM's passes ahead of allocation heed
+/// that too, so only a function that stock LLVM compiles the same either way must be the same.
 fn has_the_same_code(job: &Job) -> Result<()> {
-    let [module, object] = ["stripped.bc", "stripped.o"].map(|name| job.folder.join(name));
+    let module = job.folder.join("stripped.bc");
     Command::new("opt-22").arg("-strip-debug").arg(&job.module).arg("-o").arg(&module).run()?;
-    let stripped = Job { module, folder: job.folder.clone(), ..*job };
-    stripped.compile(Side::Chordal, &["-filetype=obj"], &object)?;
-    let [with, without] = [job.path(Side::Chordal, "o"), object].map(|object| {
-        let text = object.with_extension("text");
-        Command::new("llvm-objcopy-22")
-            .args(["-O", "binary", "-j", ".text"])
-            .args([&object, &text])
-            .run()?;
-        files::digest([text])
-    });
+    let stripped = Job { module, folder: job.folder.join("stripped"), ..*job };
+    let [stock, chordal] = on_both(|side| {
+        let without = functions(&compile(&stripped, side)?)?;
+        let mut changed = functions(&job.path(side, "o"))?;
+        changed.retain(|name, code| without.get(name) != Some(code));
+        Ok(changed)
+    })?;
+    let name = job.program.name;
+    println!(
+        "{name}: -g changes {} functions under stock LLVM, {} under chordal",
+        stock.len(),
+        chordal.len()
+    );
+    let ours: Vec<_> = chordal.keys().filter(|function| !stock.contains_key(*function)).collect();
     ensure!(
-        with? == without?,
-        "-g changes the code of {}; see {}",
-        job.program.name,
+        ours.is_empty(),
+        "-g changes {ours:?} under chordal alone; see {}",
         job.folder.display()
     );
     Ok(())
+}
+
+/// With a section for each function, so that none has another's address in its code.
+fn compile(job: &Job, side: Side) -> Result<PathBuf> {
+    let object = job.path(side, "o");
+    job.compile(side, &["-filetype=obj", "-function-sections"], &object).map(|()| object)
+}
+
+/// The disassembly of each section, by its name.
+fn functions(object: &Path) -> Result<BTreeMap<String, String>> {
+    let text = Command::new("llvm-objdump-22").arg("-d").arg(object).capture()?.stdout;
+    let sections = text.split("Disassembly of section ").filter_map(|it| it.split_once(":\n"));
+    Ok(sections.map(|(name, code)| (name.into(), code.trim().into())).collect())
 }
