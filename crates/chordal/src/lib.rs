@@ -145,7 +145,7 @@ impl Allocator {
         } else if function.bundles.is_empty() {
             self.run(target, function)?;
         } else {
-            self.run_bundled(target, function, bundler, &[])?;
+            self.run_bundled(target, function, bundler, &bundles::Apart::default())?;
         }
         let facts = &self.analyser.facts(target, function, self.options);
         self.roots.list(facts, &mut self.draft.allocation)?;

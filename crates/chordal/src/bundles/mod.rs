@@ -39,7 +39,7 @@ pub use contract::{Bundle, Bundles, Issue, IssueSlots, Packet};
 pub(crate) use count::count;
 use dissolve::{dissolve, is_blamed};
 use fuse::{Clash, Fuser};
-pub(crate) use preview::Preview;
+pub(crate) use preview::{Apart, Preview};
 pub(crate) use slack::Slack;
 
 /// As this instruction starts, a resource may not hold what it did before code was moved or deleted.
@@ -65,14 +65,13 @@ impl Allocator {
         outcome.map_err(|fault| Error::new(function, fault))
     }
 
-    /// Allocates a function that has bundles, by its own answers or slots if there is no `bundler`. The
-    /// members that are `alone`, which are in order, have to leave their bundles first.
+    /// Allocates a function that has bundles, by its own answers or slots if there is no `bundler`.
     pub(crate) fn run_bundled(
         &mut self,
         target: &Target,
         function: &Function,
         bundler: Option<&mut dyn Bundler>,
-        alone: &[Inst],
+        apart: &Apart,
     ) -> Result<(), Fault> {
         let (mut table, mut replay);
         let bundler: &mut dyn Bundler = match (bundler, &function.bundles.answers) {
@@ -90,8 +89,9 @@ impl Allocator {
         function.bundles.validate(function)?;
         let mut whole = Bundles { list: function.bundles.list.clone(), ..Bundles::default() };
         whole.list.retain(|bundle| bundle.first < bundle.last);
-        let is_doomed = |it: Bundle| it.members().any(|inst| alone.binary_search(&inst).is_ok());
-        dissolve(&mut whole, bundler, is_doomed);
+        let is_doomed =
+            |it: Bundle| it.members().any(|inst| apart.members.binary_search(&inst).is_ok());
+        dissolve(&mut whole, bundler, |it| apart.bundles.binary_search(&it.first).is_ok());
         if let Some(stuck) = whole.list.iter().find(|&&bundle| is_doomed(bundle)) {
             return Err((Site::Inst(stuck.first), Problem::Indivisible(CROWDED)));
         }

@@ -21,7 +21,26 @@ pub(crate) struct Preview<'t> {
     sources: Vec<usize>,
 }
 
+/// What a decision has taken to be dissolved. Those bundles go first, so that no failure makes others follow.
+#[derive(Default)]
+pub(crate) struct Apart {
+    /// The first members of the bundles, in order.
+    pub bundles: Vec<Inst>,
+    /// The instructions for which the decision is wrong unless they leave, in order.
+    pub members: Vec<Inst>,
+}
+
 impl Preview<'_> {
+    /// The bundles of the `original` that are not whole here, and which of `members` are in none that is.
+    pub fn apart(&self, original: &Function, members: impl Iterator<Item = Inst>) -> Apart {
+        let is_alone = |&inst: &Inst| self.whole.around(inst).members().len() == 1;
+        let firsts = original.bundles.list.iter().map(|bundle| bundle.first);
+        Apart {
+            bundles: firsts.filter(is_alone).collect(),
+            members: members.filter(is_alone).collect(),
+        }
+    }
+
     /// The operand that stands for one of the `original`.
     pub fn operand(&self, original: &Function, inst: Inst, position: usize) -> (Inst, usize) {
         let (fused, at) =

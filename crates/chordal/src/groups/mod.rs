@@ -27,10 +27,9 @@ use core::slice;
 pub use input::{Conflict, ConflictingMember, Group, RegVar, Scope};
 
 use crate::Allocator;
-use crate::bundles::{Bundle, Bundler};
+use crate::bundles::{Apart, Bundle, Bundler};
 use crate::error::{Error, Fault, Problem, Site};
 use crate::function::Function;
-use crate::ids::Inst;
 use crate::target::Target;
 use estimate::Estimate;
 use puzzle::Puzzle;
@@ -42,9 +41,9 @@ use written::Written;
 struct Chosen {
     /// The register of each variable that some operand names.
     registers: Registers,
-    /// The members for which that is right only if they leave their bundles.
-    alone: Vec<Inst>,
-    /// What is wrong if they cannot.
+    /// For each function, the bundles that this takes to be dissolved.
+    apart: Vec<Apart>,
+    /// What is wrong if they cannot be.
     conflict: Option<Error>,
 }
 
@@ -92,7 +91,7 @@ impl Allocator {
         let fixed = written.into_fixed(target, &chosen.registers);
         let outcome = match fixed.bundles.is_empty() {
             true => self.run(target, &fixed),
-            false => self.run_bundled(target, &fixed, bundler, &chosen.alone),
+            false => self.run_bundled(target, &fixed, bundler, &chosen.apart[0]),
         };
         outcome.map_err(|fault| chosen.conflict.unwrap_or_else(|| Error::new(function, fault)))
     }
@@ -152,8 +151,8 @@ impl Allocator {
         let mut trials = Trials::new(self, subjects, &estimate);
         let first = trials.first(&mut puzzle)?;
         let best = trials.improve(&mut puzzle, first);
-        let alone = subjects.iter().flat_map(Subject::alone).collect();
-        Ok(Chosen { registers: puzzle.registers(&best), alone, conflict: None })
+        let apart = subjects.iter().map(Subject::apart).collect();
+        Ok(Chosen { registers: puzzle.registers(&best), apart, conflict: None })
     }
 
     /// Allocates a function as if it had no groups.

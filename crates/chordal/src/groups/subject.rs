@@ -9,7 +9,7 @@ use super::written::{Bound, Written, fix};
 use crate::allocation::{Action, Allocation, Place, Point};
 use crate::analyse::{Analyser, Facts, StepId};
 use crate::assign::{Claim, Probe};
-use crate::bundles::{Bundle, Preview};
+use crate::bundles::{Apart, Bundle, Preview};
 use crate::error::Fault;
 use crate::function::Function;
 use crate::ids::{Block, Inst};
@@ -105,10 +105,9 @@ impl<'a> Subject<'a> {
         self.analyser.facts(&self.preview.target, &self.preview.function, options)
     }
 
-    /// The members that are taken to be in no bundle, in order.
-    pub fn alone(&self) -> impl Iterator<Item = Inst> {
-        let members = self.written.bound.iter().map(|bound| bound.inst);
-        members.filter(|&inst| self.preview.whole.around(inst).members().len() == 1)
+    pub fn apart(&self) -> Apart {
+        self.preview
+            .apart(&self.written.function, self.written.bound.iter().map(|bound| bound.inst))
     }
 
     /// Fixes the bound operands of `copy`, a clone of the preview's function.
