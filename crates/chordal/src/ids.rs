@@ -110,7 +110,7 @@ impl<I: Id> DoubleEndedIterator for Ids<I> {
 impl<I: Id> ExactSizeIterator for Ids<I> {}
 
 /// A vector indexed by one kind of id.
-#[derive(Clone, PartialEq)]
+#[derive(PartialEq)]
 pub(crate) struct Table<I, T>(Vec<T>, PhantomData<I>);
 
 impl<I: Id, T> Table<I, T> {
@@ -170,6 +170,17 @@ impl<'a, I: Id, T> Iterator for Numbered<'a, I, T> {
         let item = self.items.next()?;
         self.next += 1;
         Some((I::new(self.next as usize - 1), item))
+    }
+}
+
+impl<I, T: Clone> Clone for Table<I, T> {
+    fn clone(&self) -> Self {
+        Self(self.0.clone(), PhantomData)
+    }
+
+    /// Keeps the buffer, which a derived one would not.
+    fn clone_from(&mut self, source: &Self) {
+        self.0.clone_from(&source.0);
     }
 }
 

@@ -5,6 +5,8 @@
 mod bundles;
 mod delays;
 mod groups;
+mod growth;
+mod heap;
 mod interpreter;
 mod limits;
 mod malformed;

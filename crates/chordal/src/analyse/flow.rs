@@ -11,6 +11,10 @@ use crate::ids::{Block, Edge, Ids, Set, Span, Table};
 use crate::target::Target;
 use crate::util::NONE;
 
+/// An edge that would make loops nest deeper than this closes none. Real code stays far below it, and in
+/// a large irreducible graph the search would otherwise take quadratic time.
+pub(super) const DEEPEST: usize = 64;
+
 /// Where the code for an edge goes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum Spot {
@@ -233,6 +237,8 @@ struct Search {
     nodes: Table<Block, Node>,
     path: Vec<Visit>,
     postorder: Vec<Block>,
+    /// How many blocks on the path are known to head loops.
+    open: usize,
 }
 
 impl Search {
@@ -247,6 +253,7 @@ impl Search {
                 self.path.pop();
                 self.postorder.push(block);
                 self.nodes[block].depth = 0;
+                self.open -= usize::from(self.nodes[block].is_header);
                 if let (Some(parent), Some(header)) = (self.path.last(), self.nodes[block].outer) {
                     self.weave(parent.block, header);
                 }
@@ -257,8 +264,15 @@ impl Search {
                 self.enter(function, to);
                 continue;
             }
-            self.nodes[to].is_header |= self.nodes[to].depth > 0;
-            let mut around = core::iter::successors(Some(to), |&block| self.nodes[block].outer);
+            let node = &mut self.nodes[to];
+            if node.depth > 0 && !node.is_header {
+                if self.open == DEEPEST {
+                    continue;
+                }
+                (node.is_header, self.open) = (true, self.open + 1);
+            }
+            let mut around =
+                core::iter::successors(Some(to), |&block| self.nodes[block].outer).take(DEEPEST);
             if let Some(header) = around.find(|&block| self.nodes[block].depth > 0) {
                 self.weave(block, header);
             }

@@ -5,6 +5,7 @@
 //! sweep does it.
 
 use super::Flow;
+use super::flow::DEEPEST;
 use crate::function::{EdgeKind, Function, Kind};
 use crate::ids::{Block, Edge, Table};
 
@@ -134,12 +135,12 @@ impl Flow {
 
     /// How often `edge` is taken per run of `header`, or per call if there is none.
     fn flow_within(&self, mass: &Table<Block, Mass>, edge: Edge, header: Option<Block>) -> f32 {
-        let mut flow = self.edges[edge].frequency;
-        let mut at = Some(self.edges[edge].from);
-        while let Some(block) = at.filter(|_| at != header) {
-            flow = (flow * mass[block].arrivals * mass[block].trips).min(MOST);
-            at = self.blocks[block].outer;
-        }
+        let around =
+            core::iter::successors(Some(self.edges[edge].from), |&at| self.blocks[at].outer);
+        let within = around.take_while(|&at| Some(at) != header).take(DEEPEST);
+        let flow = within.fold(self.edges[edge].frequency, |flow, at| {
+            (flow * mass[at].arrivals * mass[at].trips).min(MOST)
+        });
         flow.min(1.0)
     }
 }

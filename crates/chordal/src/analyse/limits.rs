@@ -9,7 +9,7 @@ const ITEMS: usize = 1 << 25;
 /// A tie names its operand in 16 bits.
 const OPERANDS: usize = u16::MAX as usize;
 /// Of all blocks together. This alone can grow with the square of the function's size.
-const LIVE_INS: usize = 1 << 27;
+pub(super) const LIVE_INS: usize = 1 << 27;
 
 #[inline]
 fn within(count: usize, limit: usize, what: &'static str, site: Site) -> Result<(), Fault> {

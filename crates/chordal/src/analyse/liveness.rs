@@ -95,8 +95,14 @@ pub(crate) struct Liveness {
 }
 
 impl Liveness {
-    /// Also marks the last operand in each block that its variable outlives.
-    pub(super) fn compute(&mut self, flow: &Flow, code: &mut Code) -> Result<(), Fault> {
+    /// Also marks the last operand in each block that its variable outlives. Gives up, and says so, once
+    /// there are more than `most` live-ins.
+    pub(super) fn compute(
+        &mut self,
+        flow: &Flow,
+        code: &mut Code,
+        most: usize,
+    ) -> Result<bool, Fault> {
         let uses = code.visits.len();
         visit_args(flow, code);
         self.find_globals(code);
@@ -105,6 +111,9 @@ impl Liveness {
         let mut live_ins = 0;
         for batch in (0..self.heads.len()).rev() {
             live_ins += self.walk(batch, flow, code);
+            if live_ins > most {
+                return Ok(false);
+            }
             super::limits::live_ins(live_ins)?;
         }
         self.list_entries(flow, code, live_ins);
@@ -112,7 +121,7 @@ impl Liveness {
             let entry = &mut self.entries[Entry(self.spans[visit.block].end - link.from_end)];
             (entry.first, entry.last) = (visit.first, visit.last);
         }
-        Ok(())
+        Ok(true)
     }
 
     #[inline]

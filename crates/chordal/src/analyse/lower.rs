@@ -23,6 +23,8 @@ use crate::util::PushIf;
 pub(super) struct Lowering {
     /// See [`Analyser::literal`](super::Analyser::literal).
     pub is_literal: bool,
+    /// A constant is made afresh for each use in another block.
+    pub is_thrifty: bool,
     is_arg: Table<Var, bool>,
     /// The distinct sets pinned anywhere that an instruction might be run again.
     pins: Vec<Set>,
@@ -338,7 +340,9 @@ impl Pass<'_> {
     fn is_fresh(&mut self, var: Var, mode: Mode, inst: Inst) -> bool {
         self.check_recipe(var, self.function.instruction(inst).pinned);
         // A fixed register takes a move to fill, and a cheap recipe is no dearer.
-        self.code.vars[var].is_undefined || mode == Mode::Fixed && self.is_cheap(var)
+        let is_distant = self.buffers.is_thrifty && self.code.vars[var].block != self.block;
+        self.code.vars[var].is_undefined
+            || (mode == Mode::Fixed || is_distant) && self.is_cheap(var)
     }
 
     /// Links a use to the variable's earlier operands in the block.
@@ -410,7 +414,9 @@ impl Pass<'_> {
 
     /// Whether making `var` again is as good as a move, and can be done anywhere.
     fn is_cheap(&self, var: Var) -> bool {
-        self.code.vars[var].remat.is_some_and(|cost| cost <= self.target.costs().copy)
+        self.code.vars[var]
+            .remat
+            .is_some_and(|cost| cost <= self.target.costs().copy || self.buffers.is_thrifty)
             && (!self.traits.pins || self.recipe_clobbers(var) == Set::EMPTY)
     }
 

@@ -50,8 +50,18 @@ impl Analyser {
         let traits = validate::structure(target, function)?;
         self.code.slack.clear();
         self.flow.compute(target, function);
-        self.lowering.run(target, function, &self.flow, traits, &mut self.code)?;
-        self.live.compute(&self.flow, &mut self.code)
+        for is_thrifty in [false, true] {
+            self.lowering.is_thrifty = is_thrifty;
+            self.lowering.run(target, function, &self.flow, traits, &mut self.code)?;
+            // Thousands of constants that are each live in thousands of blocks would take quadratic time.
+            let has_many = !is_thrifty && self.code.recipes.len() > 256;
+            let size = self.code.ops.len() + self.flow.blocks.len();
+            let most = if has_many { (16 * size).min(limits::LIVE_INS) } else { usize::MAX };
+            if self.live.compute(&self.flow, &mut self.code, most)? {
+                break;
+            }
+        }
+        Ok(())
     }
 
     /// For bundles to add what they know to the last run.

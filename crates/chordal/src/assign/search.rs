@@ -28,6 +28,8 @@ pub(super) struct Search {
     is_placed: Vec<bool>,
     /// For each open claim, the cells of the registers that it could still take.
     open: Vec<Cells>,
+    /// The open claims that are sure to need registers of their own.
+    alone: Vec<usize>,
 }
 
 impl Search {
@@ -104,10 +106,11 @@ impl Search {
             claims[i].reads.is_none()
                 || !(0..claims.len()).any(|j| claims[j].reads == claims[i].reads && is_ahead(j))
         };
-        let alone: Vec<usize> = unplaced().filter(|&i| is_alone(i)).collect();
+        self.alone.clear();
+        self.alone.extend(unplaced().filter(|&i| is_alone(i)));
         let can_fold = self.can_fold(claims);
         for i in unplaced() {
-            let in_bank = alone.iter().filter(|&&j| claims[j].bank == claims[i].bank);
+            let in_bank = self.alone.iter().filter(|&&j| claims[j].bank == claims[i].bank);
             let whole = in_bank.clone().fold(0, |all, &j| all | self.open[j]);
             for (cells, late) in
                 [(self.open[i], false), (self.open[i], true), (whole, false), (whole, true)]

@@ -1,0 +1,63 @@
+//! How time and memory grow when the input grows tenfold. `docs/benchmark.md` has the figures.
+
+mod shapes;
+
+use std::time::Instant;
+
+use chordal::module::Module;
+use chordal::{Allocator, Options};
+use clap::Parser;
+
+/// Allocates inputs that are hard on allocators, each at two sizes.
+#[derive(Parser)]
+struct Arguments {
+    /// The shapes to measure. By default, all.
+    #[arg(value_parser = shapes::ALL.map(|shape| shape.name))]
+    shapes: Vec<String>,
+    /// Take each time as the best of this many runs.
+    #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u32).range(1..))]
+    runs: u32,
+}
+
+fn main() {
+    let arguments = Arguments::parse();
+    let is_wanted = |name| arguments.shapes.is_empty() || arguments.shapes.contains(&name);
+    println!("| shape | size | ms | MB | time, 10x | memory, 10x |\n|---|--:|--:|--:|--:|--:|");
+    for shape in shapes::ALL.iter().filter(|shape| is_wanted(shape.name.into())) {
+        let [small, large] =
+            [shape.size / 10, shape.size].map(|size| measure(&shape.text(size), arguments.runs));
+        println!(
+            "| {} | {} | {:.0} | {:.0} | {:.1} | {:.1} |",
+            shape.name,
+            shape.size,
+            large.seconds * 1e3,
+            large.bytes / 1e6,
+            large.seconds / small.seconds,
+            large.bytes / small.bytes,
+        );
+    }
+}
+
+struct Cost {
+    seconds: f64,
+    /// The most heap in use at once.
+    bytes: f64,
+}
+
+fn measure(text: &str, runs: u32) -> Cost {
+    let module = chordal_text::read_module(text).expect("the shapes are well formed");
+    let allocate = || match &module.functions[..] {
+        [only] => Allocator::default().allocate(&module.target, &only.function).map(drop),
+        all => Module::new(&module.target, all.iter().map(|it| &it.function))
+            .allocate(Options::default())
+            .map(drop),
+    };
+    let bytes =
+        allocation_counter::measure(|| allocate().expect("they can be allocated")).bytes_max;
+    let times = (0..runs).map(|_| {
+        let start = Instant::now();
+        allocation_counter::opt_out(|| allocate().expect("as before"));
+        start.elapsed().as_secs_f64()
+    });
+    Cost { seconds: times.fold(f64::INFINITY, f64::min), bytes: bytes as f64 }
+}
