@@ -1,5 +1,6 @@
 //! What a compiler can do without groups, each at its best, and the best of all choices.
 
+use std::collections::btree_map::{BTreeMap, Entry};
 use std::error::Error;
 
 use chordal::{Constraint, Function, Inst, Instruction, Operand, Reg, Target, Value};
@@ -151,14 +152,14 @@ fn with_constraints(
 pub fn best_reserved(scales: &mut Scales, cases: &[Case]) -> Result<f64, Box<dyn Error>> {
     let mut best = f64::INFINITY;
     for pair in [["r10", "r11"], ["r11", "r15"], ["r14", "r15"]] {
-        let (mut total, mut sets) = (0.0, std::collections::BTreeMap::new());
+        let (mut total, mut sets) = (0.0, BTreeMap::new());
         for case in cases {
             let mut function =
                 rebuild(case, |function, _, inst| through_moves(function, case, inst));
-            if !sets.contains_key(&function.reserved) {
+            if let Entry::Vacant(entry) = sets.entry(function.reserved) {
                 let mut set = scales.target.set(function.reserved).clone();
                 set.regs.extend(pair.map(|name| named(&scales.target, name)));
-                sets.insert(function.reserved, scales.target.add_set(set)?);
+                entry.insert(scales.target.add_set(set)?);
             }
             function.reserved = sets[&function.reserved];
             total += scales.weigh(&function);
