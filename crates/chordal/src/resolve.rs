@@ -43,7 +43,6 @@ impl Resolver {
         webs: &Webs,
         assignment: &Assignment,
         stores: &[(Edge, Entry)],
-
         draft: &mut Draft,
     ) -> Result<(), Fault> {
         let given = &Given { facts, webs, assignment, stores };

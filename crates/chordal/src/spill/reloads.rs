@@ -43,7 +43,6 @@ struct Graph {
 pub(super) struct Reloads {
     cut: Cut,
     graphs: Table<Var, Graph>,
-
     arcs: Vec<Arc>,
     /// The node that decides whether each gap is held, numbered within its web.
     nodes: Table<Gap, u32>,
@@ -62,7 +61,6 @@ impl Reloads {
         }
         self.graphs.reset(facts.code.vars.len(), Graph { nodes: 0, last_arc: NONE });
         self.exit.reset(facts.code.vars.len(), (Block(0), EVICTED));
-
         self.arcs.clear();
         self.add_nodes(facts, webs, plan);
         for &block in &facts.flow.order[..facts.flow.reachable] {

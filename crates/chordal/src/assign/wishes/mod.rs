@@ -4,16 +4,19 @@
 //! through ties and parameters, weighing branches by frequency (after Braun, Mallon and Hack 2010).
 //! Nothing needs to flow round a loop: its header has chosen before its body does.
 
+mod fixed;
+
 use alloc::vec::Vec;
 
 use core::hint::select_unpredictable as select;
 
 use crate::analyse::{Code, Entry, Facts, Mode, Op, OpId, Spot, Step, Var};
-use crate::ids::{Block, Class, Edge, Id, Inst, Span, Table};
+use crate::ids::{Block, Class, Edge, Id, Span, Table};
 use crate::spill::{Plan, SeatId};
 use crate::target::cells::{Bank, Cells};
 use crate::util::{NONE, PushIf, when};
 use crate::webs::Webs;
+use fixed::Fixed;
 
 /// A conflict on a branch less likely than this is left for that branch to mend.
 const LIKELY: f32 = 0.2;
@@ -155,7 +158,7 @@ impl Wishes {
         self.current.reset(facts.code.vars.len(), EMPTY);
         self.spans.reset(facts.flow.blocks.len(), Span::default());
         self.seated.clear();
-        self.fixed.own.reset(facts.code.vars.len(), (Inst(0), 0));
+        self.fixed.reset(facts);
         for &block in facts.flow.order.iter().rev() {
             facts.flow.succs(block).for_each(|edge| self.leave(facts, webs, plan, edge));
             for step in facts.code.busy_steps(block).iter().rev() {
@@ -351,41 +354,5 @@ impl Wishes {
                 wish.shun |= select(is_easy, op.allowed, 0);
             });
         }
-    }
-}
-
-/// The registers of one step's fixed operands.
-#[derive(Default)]
-struct Fixed {
-    is_any: bool,
-    written: Table<Bank, Cells>,
-    read: Table<Bank, Cells>,
-    /// Those that each variable is read in, with the instruction that this is about.
-    own: Table<Var, (Inst, Cells)>,
-    inst: Inst,
-}
-
-impl Fixed {
-    fn begin(&mut self, facts: &Facts, step: &Step) {
-        self.written.reset(facts.code.room.len(), 0);
-        self.read.reset(facts.code.room.len(), 0);
-        (self.is_any, self.inst) = (false, step.inst);
-        for op in facts.code.ops(step).iter().filter(|op| op.mode == Mode::Fixed) {
-            self.is_any = true;
-            self.own[op.var] = (step.inst, self.own(op.var) | op.allowed);
-            let all = if op.role.is_def() { &mut self.written } else { &mut self.read };
-            all[op.bank] |= op.allowed;
-        }
-    }
-
-    #[inline]
-    fn own(&self, var: Var) -> Cells {
-        select(self.own[var].0 == self.inst, self.own[var].1, 0)
-    }
-
-    /// The registers in which other variables than `var` are read.
-    #[inline]
-    fn denied(&self, bank: Bank, var: Var) -> Cells {
-        self.read[bank] & !self.own(var)
     }
 }

@@ -4,13 +4,16 @@
 //! interfere. That includes copies to another width, when both classes have the same registers at
 //! their own widths, and the parameters of a block with one predecessor.
 
+mod constants;
+mod edges;
+
 use alloc::vec::Vec;
 use core::hint::select_unpredictable as select;
 
 use super::code::{BlockCode, Name, Visit};
 use super::shape::Shape;
 use super::validate::Traits;
-use super::{Arg, Code, DEAD, Flow, LIVE_OUT, Mode, Op, OpId, Spot, Step, StepId, Var, VarInfo};
+use super::{Code, DEAD, Flow, LIVE_OUT, Mode, Op, OpId, Step, StepId, Var, VarInfo};
 use crate::allocation::Form;
 use crate::error::{Fault, Problem, Site};
 use crate::function::{Constraint, EdgeKind, Function, Kind, Operand, Role};
@@ -109,21 +112,6 @@ impl Lowering {
 }
 
 impl Pass<'_> {
-    /// Notes the pins in force where edge code may go. Those at uses are seen as they come.
-    fn collect_pins(&mut self) {
-        for &block in &self.flow.order {
-            let spot = |edge| self.flow.edges[edge].spot;
-            let has_tail =
-                self.flow.succs(block).any(|e| matches!(spot(e), Spot::Tail | Spot::Hard));
-            let tail = has_tail.then(|| self.function.terminator(block));
-            let insts = tail.into_iter().chain([self.function.first_inst(block)]);
-            let pins = insts.map(|inst| self.function.instruction(inst).pinned);
-            self.buffers.pins.extend(pins.filter(|&set| set != Set::EMPTY));
-        }
-        self.buffers.pins.sort_unstable();
-        self.buffers.pins.dedup();
-    }
-
     fn block(&mut self, block: Block) -> Result<(), Fault> {
         let (function, flow) = (self.function, self.flow);
         let (since, last) = (function.first_inst(block), function.terminator(block));
@@ -336,15 +324,6 @@ impl Pass<'_> {
         }
     }
 
-    /// Whether a variable with a recipe is made again just for its use in `inst`.
-    fn is_fresh(&mut self, var: Var, mode: Mode, inst: Inst) -> bool {
-        self.check_recipe(var, self.function.instruction(inst).pinned);
-        // A fixed register takes a move to fill, and a cheap recipe is no dearer.
-        let is_distant = self.buffers.is_thrifty && self.code.vars[var].block != self.block;
-        self.code.vars[var].is_undefined
-            || (mode == Mode::Fixed || is_distant) && self.is_cheap(var)
-    }
-
     /// Links a use to the variable's earlier operands in the block.
     ///
     /// Until [`close_visits`](Self::close_visits), a variable's `first` and `last` are of all blocks
@@ -379,45 +358,6 @@ impl Pass<'_> {
         let same = earlier.find(|(operand, _)| operand.value == value && !operand.role.is_def());
         same.map(|(_, op)| op.var)
             .unwrap_or_else(|| self.add_undefined(self.function.class(value), None))
-    }
-
-    /// Accepts a recipe if it can be run into any register, at any point where edge code goes.
-    fn offer_recipe(&mut self, def: OpId, inst: Inst, cost: u8) {
-        let (cells, op) = (&self.target.cells, &self.code.ops[def]);
-        self.code.recipes.push(op.var);
-        let info = &mut self.code.vars[op.var];
-        let clobbers = self.function.instruction(inst).clobbers;
-        let anywhere = self.function.operands(inst).len() == 1
-            && op.allowed == self.usable[info.class.index()]
-            && (info.width == 1 || cells.classes[info.class].is_within(op.class));
-        if anywhere
-            && !self.buffers.is_literal
-            && !cells.matters(clobbers)
-            && !self.buffers.pins.iter().any(|&pinned| cells.overlap(clobbers, pinned))
-        {
-            (info.remat, info.recipe) = (Some(cost), Some(inst));
-        }
-    }
-
-    /// Withdraws a recipe that would destroy what is `pinned` at one of its uses.
-    fn check_recipe(&mut self, var: Var, pinned: Set) {
-        if self.target.cells.overlap(self.recipe_clobbers(var), pinned) {
-            (self.code.vars[var].remat, self.code.vars[var].recipe) = (None, None);
-        }
-    }
-
-    fn recipe_clobbers(&self, var: Var) -> Set {
-        self.code.vars[var]
-            .recipe
-            .map_or(Set::EMPTY, |inst| self.function.instruction(inst).clobbers)
-    }
-
-    /// Whether making `var` again is as good as a move, and can be done anywhere.
-    fn is_cheap(&self, var: Var) -> bool {
-        self.code.vars[var]
-            .remat
-            .is_some_and(|cost| cost <= self.target.costs().copy || self.buffers.is_thrifty)
-            && (!self.traits.pins || self.recipe_clobbers(var) == Set::EMPTY)
     }
 
     #[inline(always)]
@@ -462,49 +402,5 @@ impl Pass<'_> {
             .filter(reaches)
             .map(|name| name.var)
             .ok_or(Problem::UseBeforeDef(value))
-    }
-
-    /// Lists the parameters that are needed, and each edge's arguments for them.
-    fn edges(&mut self) {
-        let (function, flow) = (self.function, self.flow);
-        let var_of = |code: &Code, value| code.names[value].expect("defined by now").var;
-        self.buffers.is_arg.reset(self.code.vars.len(), false);
-        let blocks =
-            flow.order[..flow.reachable].iter().filter(|&&b| !function.params(b).is_empty());
-        for &edge in blocks.clone().flat_map(|&block| flow.preds(block)) {
-            function
-                .args(edge)
-                .iter()
-                .for_each(|&a| self.buffers.is_arg[var_of(self.code, a)] = true);
-        }
-        for &block in blocks {
-            let is_needed = |pass: &Self, param| {
-                let var = var_of(pass.code, param);
-                let info = &pass.code.vars[var];
-                info.block == block && (info.first != DEAD || pass.buffers.is_arg[var])
-            };
-            let start = self.code.params.len();
-            for &param in function.params(block) {
-                if is_needed(self, param) {
-                    self.code.params.push(var_of(self.code, param));
-                }
-            }
-            self.code.blocks[block].params = Span::new(start, self.code.params.len());
-            self.code.blocks[block].inherits &= start == self.code.params.len();
-            for &edge in flow.preds(block) {
-                let start = self.code.args.len();
-                for (&arg, &param) in function.args(edge).iter().zip(function.params(block)) {
-                    if is_needed(self, param) {
-                        let var = var_of(self.code, arg);
-                        // A constant made in this very block is best left where the host put it.
-                        let distant = self.code.vars[var].block != flow.edges[edge].from;
-                        let fresh =
-                            self.code.vars[var].is_undefined || distant && self.is_cheap(var);
-                        self.code.args.push(Arg { var, view: function.class(arg), fresh });
-                    }
-                }
-                self.code.edges[edge] = Span::new(start, self.code.args.len());
-            }
-        }
     }
 }
