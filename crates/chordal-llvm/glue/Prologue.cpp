@@ -125,7 +125,9 @@ private:
     for (const MachineBasicBlock *Model : {&MF.front(), MF.front().getNextNode()})
       for (const MachineInstr &MI : *Model)
         for (const MachineOperand &Def : MI.all_defs()) {
-          auto IsIt = [&](const CalleeSavedInfo &Push) { return Push.getReg() == Def.getReg().asMCReg(); };
+          auto IsIt = [&](const CalleeSavedInfo &Push) {
+            return Push.getReg() == Def.getReg().asMCReg();
+          };
           if (MF.getRegInfo().isAllocatable(Def.getReg()) &&
               none_of(MF.getFrameInfo().getCalleeSavedInfo(), IsIt))
             return reportFrameError(MF, "the prologue or the epilogue needs a scratch register");
