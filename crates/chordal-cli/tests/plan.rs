@@ -134,15 +134,16 @@ fn a_plan_lets_a_caller_rely_on_a_leaf_in_another_file() {
         "long mix(long);\nlong fold(long *p, long n, long a) {\n\
          long s = 0; while (n--) s += mix(*p++) ^ a; return s; }\n",
     );
-    for (target, saved) in [("aarch64", "x19"), ("riscv64", "s1"), ("x86_64", "%rbx")] {
-        let compile = |option| {
+    // A frame has the return address, and perhaps the frame pointer.
+    for (target, frame) in [("aarch64", 2), ("riscv64", 1), ("x86_64", 0)] {
+        let saves = |option| {
             let flags = format!("{FLAGS} --target={target}-linux-gnu -mllvm -chordal-{option}");
             project.run(&format!("cc {flags} -S mix.c fold.c")).success();
-            project.read("fold.s")
+            project.read("fold.s").matches(".cfi_offset").count()
         };
-        assert!(compile("summary=summaries/").contains(saved));
+        assert!(saves("summary=summaries/") > frame, "{target}");
         project.run("plan summaries -o plan").success();
-        assert!(!compile("plan=plan").contains(saved), "{}", project.read("fold.s"));
+        assert_eq!(saves("plan=plan"), frame, "{}", project.read("fold.s"));
     }
 
     project.write("plan", &project.read("plan").replace("{clobbers rax", "{clobbers"));
