@@ -17,7 +17,7 @@ mod tests {
     #[test]
     fn a_panic_becomes_a_fault_that_says_how_to_dump() {
         let outcome = Engine::default().guarded(|engine| engine.described().map(drop));
-        let message = outcome.err().expect("no target is described").message;
+        let message = outcome.expect_err("no target is described").message;
         assert!(message.contains("-chordal-dump=DIR") && message.ends_with("before any function"));
     }
 }
