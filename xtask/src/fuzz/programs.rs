@@ -120,7 +120,7 @@ impl Case<'_> {
         }
         let peer = stock(&self.recipe.flags).and_then(|program| self.run(&program, SECONDS));
         if peer.ok().is_none_or(|peer| peer != expected) {
-            println!("stock LLVM gets {} wrong too", self.folder.display());
+            println!("skipped, as the stock build fails too: {}", self.recipe);
             return Ok(Verdict::Skipped);
         }
         let what =

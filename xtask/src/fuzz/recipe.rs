@@ -1,5 +1,7 @@
 //! How the program of a seed is generated and built.
 
+use std::fmt;
+
 use crate::corpus::Machine;
 
 /// Every run of so many seeds visits each machine. `None` is this one.
@@ -53,6 +55,13 @@ pub struct Recipe {
     pub flags: Vec<&'static str>,
     /// For chordal alone.
     pub options: Vec<String>,
+}
+
+impl fmt::Display for Recipe {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let machine = self.machine.map_or("x86-64", Machine::name);
+        write!(f, "csmith {} on {machine} with {}", self.shape.join(" "), self.flags.join(" "))
+    }
 }
 
 impl Recipe {
