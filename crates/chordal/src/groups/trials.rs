@@ -2,7 +2,8 @@
 //!
 //! A rival gives one unknown another register. Either those in its way choose again, or all that are
 //! linked to it trade the two registers along with it (a Kempe chain). The hottest unknowns get their
-//! turns first, and the number of trials is bounded, so that time stays linear in the code's size.
+//! turns first. When no rival is left, the search goes on from the cheapest choice that it has passed over.
+//! The number of trials is bounded, so that time stays linear in the code's size.
 
 use alloc::collections::{BTreeMap, BTreeSet};
 use alloc::vec;
@@ -22,7 +23,9 @@ const WORK: usize = 20_000;
 /// or the subjects this many times over, if that is more;
 const PASSES: usize = 8;
 /// and there are at most this many.
-const TRIALS: usize = 96;
+const TRIALS: usize = 400;
+/// Up to this many instructions, no rival is thought too unlikely to be tried.
+const SMALL: usize = 100;
 /// An unknown gets no trials if a move at each of its operands is less than this part of the added cost.
 const NEGLIGIBLE: f64 = 0.02;
 /// How many dead ends the search for one rival may meet.
@@ -103,40 +106,51 @@ impl<'a> Trials<'a> {
     }
 
     /// Improves a choice that can be allocated.
-    pub fn improve(&mut self, puzzle: &mut Puzzle, mut choice: Choice) -> Choice {
+    pub fn improve(&mut self, puzzle: &mut Puzzle, choice: Choice) -> Choice {
         let size: usize = self.copies.iter().map(|copy| copy.all_insts().len()).sum();
         let budget = WORK.max(PASSES * size);
         let free: f64 =
             self.subjects.iter().map(|it| it.free_cost * f64::from(it.written.weight)).sum();
         let copy =
             self.subjects.first().map_or(0.0, |it| it.preview.target.costs().copy.max(1).into());
-        let mut best = self.cost(puzzle, &choice);
+        let (order, is_small) = (by_heat(puzzle), size <= SMALL);
         let mut tried = BTreeSet::from([choice.to_vec()]);
-        let order = by_heat(puzzle);
-        let mut idle = 0;
+        let mut best = (self.cost(puzzle, &choice), choice);
+        // The choices to go on from once the one in hand has no rival left, the cheapest first.
+        let mut reserve = BTreeMap::new();
+        let (mut current, mut idle) = (best.clone(), 0);
         for &unknown in order.iter().cycle() {
-            if idle == order.len() || best <= free || self.work > budget || tried.len() > TRIALS {
+            if self.work > budget || tried.len() > TRIALS || best.0 <= free && !is_small {
                 break;
             }
+            if idle == order.len() {
+                let Some((_, next)) = reserve.pop_first() else { break };
+                (current, idle) = (next, 0);
+            }
             idle += 1;
-            if f64::from(puzzle.unknowns[unknown].heat) * copy < NEGLIGIBLE * (best - free) {
+            let heat = f64::from(puzzle.unknowns[unknown].heat);
+            if heat * copy < NEGLIGIBLE * (best.0 - free) && !is_small {
                 continue;
             }
-            let rivals =
-                self.rivals(puzzle, &mut choice, unknown).into_iter().map(|(_, change)| {
-                    let mut rival = choice.clone();
-                    apply(&mut rival, &change);
-                    rival
-                });
-            if let Some(rival) = { rivals }.find(|rival| tried.insert(rival.to_vec())) {
-                let cost = self.cost(puzzle, &rival);
-                if cost < best {
-                    (best, choice) = (cost, rival);
+            let rivals = self.rivals(puzzle, &mut current.1, unknown).into_iter();
+            let mut rivals = rivals.map(|(_, change)| {
+                let mut rival = current.1.clone();
+                apply(&mut rival, &change);
+                rival
+            });
+            if let Some(rival) = rivals.find(|rival| tried.insert(rival.to_vec())) {
+                let mut rival = (self.cost(puzzle, &rival), rival);
+                if rival.0 < best.0 {
+                    best = rival.clone();
                 }
+                if rival.0 < current.0 {
+                    core::mem::swap(&mut current, &mut rival);
+                }
+                reserve.insert((rival.0.to_bits(), tried.len()), rival);
                 idle = 0;
             }
         }
-        choice
+        best.1
     }
 
     /// The changes that give `unknown` another register, each with its estimate, the best first.
