@@ -28,6 +28,11 @@ fn main() -> Result<()> {
 
     println!("cargo::rustc-env=LLVM_BINDIR={}", llvm_config("--bindir")?);
 
+    // Clippy links nothing, and the glue takes minutes to compile.
+    if cfg!(clippy) {
+        return Ok(());
+    }
+
     let mut sources = Vec::new();
     for entry in fs::read_dir("glue")?
         .chain(fs::read_dir("glue/bundles")?)
