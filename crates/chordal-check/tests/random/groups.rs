@@ -57,6 +57,11 @@ fn a_conflict_is_real_and_names_no_bystander() {
             Err(error) => {
                 assert!(!some_choice_works(&mut allocator, &target, &function), "{error}");
                 let Problem::Conflict(conflict) = &error.problem else { continue };
+                // A copy that left the group would be folded, and so change the others' values.
+                let mut operands = function.groups[0].variables.iter().flat_map(|it| &it.operands);
+                if operands.any(|operand| function.instruction(operand.0).kind == Kind::Copy) {
+                    continue;
+                }
                 let core =
                     only(&function, |inst| conflict.members.iter().any(|it| it.inst == inst));
                 assert!(is_conflict(allocator.allocate(&target, &core).map(drop)), "{error}");

@@ -21,7 +21,7 @@ fn check(target: &Target, functions: &[Function], allocations: &[Allocation]) ->
 
 #[test]
 fn every_module_is_allocated_correctly() {
-    all_are_right(0..800);
+    all_are_right(0..1_500);
 }
 
 #[test]
