@@ -92,7 +92,8 @@ void emitRemarks(MachineFunction &MF, const Analyses &Known, const WrappedFrame 
             break;
         }
       });
-  for (const MachineLoop *Loop : reverse(Known.Loops->getLoopsInReverseSiblingPreorder()))
+  auto Loops = Known.Loops->getLoopsInReverseSiblingPreorder();
+  for (const MachineLoop *Loop : reverse(Loops))
     emit(Emitter, {PassName, "LoopSpillReloadCopies", Loop->getStartLoc(), Loop->getHeader()},
          Tallies[Loop], "loop");
   DebugLoc Start;

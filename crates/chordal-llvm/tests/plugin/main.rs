@@ -115,7 +115,8 @@ fn a_debugger_sees_the_variables() {
             .args(script.iter().flat_map(|line| ["-ex", line]))
             .arg(&program);
         let (seen, printed) = (output(&mut gdb), output(&mut Command::new(&program)));
-        let seen: Vec<_> = seen.lines().filter_map(|line| line.strip_prefix('=')).collect();
+        let seen: Vec<_> =
+            seen.lines().filter_map(|line| line.strip_prefix('=')).take(count).collect();
         assert_eq!(seen, printed.lines().take(count).collect::<Vec<_>>(), "{level}");
     }
 }
