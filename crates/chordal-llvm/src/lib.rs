@@ -17,6 +17,6 @@ mod scarcity;
 // The whole archive, because nothing refers to the constructors that register the pass. It leaves
 // LLVM's symbols to the process that loads the plugin, so a test executable cannot include it.
 #[cfg(not(test))]
-#[link(name = "chordal_glue", kind = "static", modifiers = "+whole-archive")]
+#[cfg_attr(not(clippy), link(name = "chordal_glue", kind = "static", modifiers = "+whole-archive"))]
 #[link(name = "stdc++")]
 unsafe extern "C" {}
