@@ -405,6 +405,20 @@ fn holder(facts: &Facts, transfer: &Transfer, cells: Cells) -> Class {
     if facts.class(transfer.class).has(cells) { transfer.class } else { transfer.view }
 }
 
+/// A class like `view` that has both registers. Parameters that share a place over hard edges may narrow it
+/// to a class that is no kin of an argument's, but then that argument's own parameter has such a class.
+#[cold]
+fn common_class(facts: &Facts, view: Class, ends: [Cells; 2]) -> Class {
+    let suits = |&class: &Class| {
+        let (own, members) = (facts.target.class(class), facts.class(class));
+        members.bank == facts.class(view).bank
+            && own.size == facts.target.class(view).size
+            && !own.uncopyable
+            && ends.iter().all(|&cells| members.has(cells))
+    };
+    facts.cells.classes.ids().find(suits).expect("some class has both")
+}
+
 /// Emits a direct transfer.
 #[inline]
 fn act(scene: &mut Scene, transfer: Transfer) {
@@ -412,7 +426,10 @@ fn act(scene: &mut Scene, transfer: Transfer) {
     let name = |class, cells| facts.class(class).reg(cells);
     let action = match (transfer.from, transfer.to) {
         (Loc::Reg(from), Loc::Reg(to)) if from != to => {
-            let class = holder(facts, &transfer, to);
+            let mut class = holder(facts, &transfer, to);
+            if !facts.class(class).has(from) {
+                class = common_class(facts, class, [from, to]);
+            }
             Action::Move { class, from: name(class, from), to: name(class, to) }
         }
         (Loc::Reg(from), Loc::Slot(to)) => {
