@@ -1,7 +1,4 @@
-//! The machine, as data.
-//!
-//! Registers are made of *units*, and two registers overlap when they share one. That one rule
-//! describes aliases (`eax` and `rax`), pairs and tuples.
+//! The machine, as data. A [`Target`] is valid once it is made, and [`cells`] turns it into masks.
 
 pub(crate) mod cells;
 
@@ -14,6 +11,9 @@ use crate::ids::{Class, Id, Reg, Set};
 use cells::CellMap;
 
 /// A physical register.
+///
+/// Registers are made of *units*, and two registers overlap when they share one. That one rule
+/// describes aliases (`eax` and `rax`), pairs and tuples.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Register {
     /// Its name, for messages and dumps.
