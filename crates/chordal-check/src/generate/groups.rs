@@ -4,9 +4,10 @@
 use alloc::format;
 use alloc::vec::Vec;
 
-use chordal::{Constraint, Function, Group, Inst, Kind, Reg, Scope};
+use chordal::{Function, Group, Inst, Kind, Reg, Scope};
 
 use super::Dice;
+use crate::packets::has_parts;
 
 /// An operand, and its register in the witness.
 #[derive(Clone, Copy)]
@@ -17,10 +18,9 @@ pub(super) struct Witness {
 }
 
 pub(super) fn lay(function: &mut Function, mut witnesses: Vec<Witness>, dice: &mut Dice) {
-    let has_parts = |inst| {
-        function.operands(inst).iter().any(|it| matches!(it.constraint, Constraint::Part(_)))
-    };
-    witnesses.retain(|it| function.instruction(it.inst).kind != Kind::Undef && !has_parts(it.inst));
+    witnesses.retain(|it| {
+        function.instruction(it.inst).kind != Kind::Undef && !has_parts(function, it.inst)
+    });
     if witnesses.is_empty() || !dice.chance(12) {
         return;
     }

@@ -30,7 +30,7 @@ use crate::Allocator;
 use crate::allocation::{Allocation, Location};
 use crate::analyse::Facts;
 use crate::error::{Error, Fault, Problem, Site};
-use crate::function::{Constraint, Function};
+use crate::function::Function;
 use crate::ids::Inst;
 use crate::target::Target;
 use access::Resource;
@@ -176,7 +176,7 @@ impl Allocator {
 
 /// Whether an instruction builds a tuple or takes one apart.
 fn has_parts(function: &Function, inst: Inst) -> bool {
-    function.operands(inst).iter().any(|operand| matches!(operand.constraint, Constraint::Part(_)))
+    crate::analyse::whole_among(function.operands(inst)).is_some()
 }
 
 /// Cuts the instructions out of each location at which its place is blind.

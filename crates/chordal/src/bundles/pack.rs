@@ -8,7 +8,7 @@ use alloc::vec::Vec;
 
 use super::access::{Order, Resource, order, written};
 use super::live::{Liveness, Regs};
-use super::row::{self, Door, Group, reach};
+use super::row::{self, Door, Word, reach};
 use super::{Blind, Bundler, Bundles, Member, Packet};
 use crate::allocation::{Allocation, Edit, LiveIn, Place, Point};
 use crate::analyse::Facts;
@@ -36,12 +36,12 @@ pub(super) fn pack(
     for _ in 0..2 {
         rows.iter_mut().for_each(|row| packer.settle(row, true));
     }
-    if rows.iter().flatten().any(Group::is_loose) {
+    if rows.iter().flatten().any(Word::is_loose) {
         packer.cross_edges(whole, &mut rows);
     }
     rows.iter_mut().for_each(|row| packer.settle(row, false));
     packer.allocation.edits.clear();
-    rows.into_iter().flatten().for_each(|group| packer.emit(group));
+    rows.into_iter().flatten().for_each(|word| packer.emit(word));
 
     let Allocation { edits, live_ins, .. } = allocation;
     let has_code = |at| edits.binary_search_by_key(&at, |edit| edit.at).is_ok();
@@ -51,8 +51,8 @@ pub(super) fn pack(
 }
 
 impl Packer<'_> {
-    /// Moves loose edits into the groups of their row that have instructions, or else that have none.
-    fn settle(&mut self, row: &mut Vec<Group>, into_bundles: bool) {
+    /// Moves loose edits into the words of their row that have instructions, or else that have none.
+    fn settle(&mut self, row: &mut Vec<Word>, into_bundles: bool) {
         for index in 0..row.len() {
             let own = &row[index];
             if !own.is_loose() {
@@ -64,14 +64,14 @@ impl Packer<'_> {
             if let Some(host) =
                 hosts.into_iter().find(|&it| self.takes(&row[it], own, into_bundles))
             {
-                let [own, host] = row.get_disjoint_mut([index, host]).expect("two groups");
+                let [own, host] = row.get_disjoint_mut([index, host]).expect("two words");
                 host.take(own);
             }
         }
-        row.retain(Group::exists);
+        row.retain(Word::exists);
     }
 
-    fn takes(&mut self, host: &Group, guest: &Group, into_bundles: bool) -> bool {
+    fn takes(&mut self, host: &Word, guest: &Word, into_bundles: bool) -> bool {
         host.exists()
             && host.insts.is_some() == into_bundles
             && self.bundler.can_join(&host.members, guest.members[0])
@@ -79,7 +79,7 @@ impl Packer<'_> {
 
     /// Moves the loose edits that come first behind each edge into the block that it leaves. There they
     /// run on the way to its other edges too, which in a free slot costs nothing.
-    fn cross_edges(&mut self, whole: &Bundles, rows: &mut [Vec<Group>]) {
+    fn cross_edges(&mut self, whole: &Bundles, rows: &mut [Vec<Word>]) {
         let (facts, flow) = (self.facts, self.facts.flow);
         let (mut liveness, mut spoiled) =
             (Liveness::new(facts, whole, self.allocation), Regs::none(facts));
@@ -117,7 +117,7 @@ impl Packer<'_> {
                     guest.edits[0].at = Point::Before(Inst(facts.function.terminator(block).0 + 1));
                     ahead[host].take(guest);
                 }
-                behind.retain(Group::exists);
+                behind.retain(Word::exists);
             }
         }
         liveness.list_idle(self.allocation, &spoiled, self.blind);
@@ -127,13 +127,13 @@ impl Packer<'_> {
     fn host_across(
         &mut self,
         edge: Edge,
-        ahead: &[Group],
-        earlier: &[Group],
-        guest: &Group,
+        ahead: &[Word],
+        earlier: &[Word],
+        guest: &Word,
         liveness: &mut Liveness,
     ) -> Option<usize> {
         let facts = self.facts;
-        let order = |it: &Group| order(&it.accesses, &guest.accesses);
+        let order = |it: &Word| order(&it.accesses, &guest.accesses);
         if !guest.is_loose()
             || earlier.iter().any(|it| it.door == Door::Wall || order(it) != Order::Any)
         {
@@ -164,24 +164,24 @@ impl Packer<'_> {
         }
     }
 
-    fn emit(&mut self, group: Group) {
+    fn emit(&mut self, word: Word) {
         let start = self.allocation.edits.len();
-        let own = group.members.len().saturating_sub(group.edits.len());
-        for joined in own.max(1)..group.members.len() {
-            self.bundler.join(&group.members[..joined], group.members[joined]);
+        let own = word.members.len().saturating_sub(word.edits.len());
+        for joined in own.max(1)..word.members.len() {
+            self.bundler.join(&word.members[..joined], word.members[joined]);
         }
-        for &Edit { at, action } in &group.edits {
-            self.allocation.edits.push(Edit { at: group.at, action });
-            if let (Point::Before(was), Point::Before(here)) = (at, group.at)
+        for &Edit { at, action } in &word.edits {
+            self.allocation.edits.push(Edit { at: word.at, action });
+            if let (Point::Before(was), Point::Before(here)) = (at, word.at)
                 && let Some(written) = Resource::of(self.facts, action.ends().1)
             {
-                self.blind(written, was.0, group.insts.map_or(here.0, |bundle| bundle.last.0 + 1));
+                self.blind(written, was.0, word.insts.map_or(here.0, |bundle| bundle.last.0 + 1));
             }
         }
-        let insts = group.insts.map_or(0, |bundle| bundle.members().len());
-        if insts + group.edits.len() > 1 {
+        let insts = word.insts.map_or(0, |bundle| bundle.members().len());
+        if insts + word.edits.len() > 1 {
             let edits = start..self.allocation.edits.len();
-            self.allocation.packets.push(Packet { edits, insts: group.insts });
+            self.allocation.packets.push(Packet { edits, insts: word.insts });
         }
     }
 }

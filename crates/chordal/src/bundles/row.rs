@@ -1,6 +1,6 @@
-//! The code of a block or an edge as a row of *groups*, each of which issues at once.
+//! The code of a block or an edge as a row of instruction *words*, each of which issues at once.
 //!
-//! An edit starts as a group by itself. The members of a dissolved bundle are offered back as the row
+//! An edit starts as a word by itself. The members of a dissolved bundle are offered back as the row
 //! is built.
 
 use alloc::vec::Vec;
@@ -12,7 +12,7 @@ use crate::analyse::Facts;
 use crate::function::{Constraint, Kind};
 use crate::ids::{Block, Id, Inst};
 
-/// How many groups an edit passes at most.
+/// How many words an edit passes at most.
 pub(super) const REACH: usize = 64;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -25,7 +25,7 @@ pub(super) enum Door {
     Wall,
 }
 
-pub(super) struct Group {
+pub(super) struct Word {
     pub at: Point,
     pub insts: Option<Bundle>,
     /// Each edit with the point that it came from.
@@ -36,7 +36,7 @@ pub(super) struct Group {
     pub door: Door,
 }
 
-impl Group {
+impl Word {
     /// Whether it is one edit, which can move.
     pub fn is_loose(&self) -> bool {
         self.door == Door::Open && self.insts.is_none() && self.edits.len() == 1
@@ -47,19 +47,19 @@ impl Group {
         self.insts.is_some() || !self.edits.is_empty()
     }
 
-    /// Takes in the edit of a loose group.
-    pub fn take(&mut self, guest: &mut Group) {
+    /// Takes in the edit of a loose word.
+    pub fn take(&mut self, guest: &mut Word) {
         self.edits.append(&mut guest.edits);
         self.members.append(&mut guest.members);
         self.accesses.append(&mut guest.accesses);
     }
 }
 
-/// The open groups along `way` that an edit can get to, the nearest first.
+/// The open words along `way` that an edit can get to, the nearest first.
 pub(super) fn reach(
-    row: &[Group],
+    row: &[Word],
     way: impl Iterator<Item = usize>,
-    order: impl Fn(&Group) -> Order,
+    order: impl Fn(&Word) -> Order,
 ) -> Vec<usize> {
     let mut hosts = Vec::new();
     for index in way.take(REACH) {
@@ -81,7 +81,7 @@ pub(super) fn rows(
     bundler: &mut dyn Bundler,
     allocation: &Allocation,
     blind: &mut Vec<Blind>,
-) -> Vec<Vec<Group>> {
+) -> Vec<Vec<Word>> {
     let (function, mut rows) = (facts.function, Vec::new());
     let mut builder = Builder { facts, bundler, allocation, blind, row: Vec::new() };
     for block in function.blocks() {
@@ -103,7 +103,7 @@ struct Builder<'a> {
     bundler: &'a mut dyn Bundler,
     allocation: &'a Allocation,
     blind: &'a mut Vec<Blind>,
-    row: Vec<Group>,
+    row: Vec<Word>,
 }
 
 impl Builder<'_> {
@@ -117,7 +117,7 @@ impl Builder<'_> {
             _ => Door::Wall,
         };
         let (edits, members) = (alloc::vec![edit], member.into_iter().collect());
-        self.row.push(Group { at: edit.at, insts: None, edits, members, accesses, door });
+        self.row.push(Word { at: edit.at, insts: None, edits, members, accesses, door });
     }
 
     fn add_bundle(&mut self, block: Block, bundle: Bundle) {
@@ -136,7 +136,7 @@ impl Builder<'_> {
         let accesses = self.accesses(block, bundle.first, bundle);
         let (at, insts) = (Point::Before(bundle.first), Some(bundle));
         if !accesses.is_empty() || door != Door::Shut || bundle.first < bundle.last {
-            self.row.push(Group { at, insts, edits: Vec::new(), members, accesses, door });
+            self.row.push(Word { at, insts, edits: Vec::new(), members, accesses, door });
         }
     }
 
@@ -172,23 +172,23 @@ impl Builder<'_> {
     fn rejoin(&mut self, block: Block, inst: Inst) -> bool {
         let old = self.facts.function.bundles.around(inst);
         let is_ahead = |it: &Bundle| it.first >= old.first && it.last.0 + 1 == inst.0;
-        let open = self.row.last().filter(|group| group.door == Door::Open);
-        let Some(ahead) = open.and_then(|group| group.insts).filter(is_ahead) else { return false };
+        let open = self.row.last().filter(|word| word.door == Door::Open);
+        let Some(ahead) = open.and_then(|word| word.insts).filter(is_ahead) else { return false };
         if !access::finds_new_results(self.facts, self.allocation, ahead.first, inst) {
             return false;
         }
         let own = self.accesses(block, ahead.first, Bundle { first: inst, last: inst });
-        let (group, newcomer) = (self.row.last_mut().expect("it was found"), Member::Inst(inst));
-        if order(&group.accesses, &own) == Order::Strict
-            || !self.bundler.can_join(&group.members, newcomer)
+        let (word, newcomer) = (self.row.last_mut().expect("it was found"), Member::Inst(inst));
+        if order(&word.accesses, &own) == Order::Strict
+            || !self.bundler.can_join(&word.members, newcomer)
         {
             return false;
         }
-        self.bundler.join(&group.members, newcomer);
-        self.blind.extend(written(&group.accesses).map(|resource| (inst, resource)));
-        group.insts = Some(Bundle { last: inst, ..ahead });
-        group.members.push(newcomer);
-        group.accesses.extend(own);
+        self.bundler.join(&word.members, newcomer);
+        self.blind.extend(written(&word.accesses).map(|resource| (inst, resource)));
+        word.insts = Some(Bundle { last: inst, ..ahead });
+        word.members.push(newcomer);
+        word.accesses.extend(own);
         true
     }
 }

@@ -15,7 +15,7 @@ use crate::webs::{Cluster, Clusters};
 
 /// The virtual register of each variable, place of birth and carrier.
 #[derive(Default)]
-pub(super) struct Homes {
+pub(super) struct VRegs {
     pub vars: Table<Var, VReg>,
     pub births: Table<Var, VReg>,
     pub carriers: Table<Entry, VReg>,
@@ -25,7 +25,7 @@ pub(super) struct Homes {
     pub has_births: bool,
 }
 
-impl Homes {
+impl VRegs {
     #[inline]
     pub fn of(&self, var: Var) -> VReg {
         self.vars[var]
@@ -44,20 +44,20 @@ impl Homes {
 
 #[derive(Default)]
 pub(super) struct Classes {
-    homes: Homes,
+    vregs: VRegs,
     clusters: Clusters,
     isolation: Isolation,
 }
 
 impl Classes {
-    pub fn run(&mut self, given: &Given, classes: &mut Vec<Class>) -> Result<&Homes, Fault> {
-        let Self { homes, clusters, isolation } = self;
+    pub fn run(&mut self, given: &Given, classes: &mut Vec<Class>) -> Result<&VRegs, Fault> {
+        let Self { vregs, clusters, isolation } = self;
         let (facts, vars) = (given.facts, &given.facts.code.vars);
         classes.clear();
-        homes.vars.reset(vars.len(), VReg(NONE));
-        homes.births.reset(vars.len(), VReg(NONE));
-        homes.carriers.reset(facts.live.entries.len(), VReg(NONE));
-        (homes.has_copies, homes.has_births) = (false, false);
+        vregs.vars.reset(vars.len(), VReg(NONE));
+        vregs.births.reset(vars.len(), VReg(NONE));
+        vregs.carriers.reset(facts.live.entries.len(), VReg(NONE));
+        (vregs.has_copies, vregs.has_births) = (false, false);
         isolation.prepare(facts);
         find_affinities(facts, clusters);
         let mut outcome = Ok(());
@@ -67,17 +67,17 @@ impl Classes {
                 && let Some(fit) = isolation.common_fit(facts, cluster.members.iter().copied())
             {
                 let register = add_register(classes, fit.class);
-                cluster.members.iter().for_each(|&var| homes.vars[var] = register);
+                cluster.members.iter().for_each(|&var| vregs.vars[var] = register);
             } else if outcome.is_ok() {
-                outcome = isolation.run(given, cluster.members, homes, classes);
+                outcome = isolation.run(given, cluster.members, vregs, classes);
             }
         };
         clusters.each(facts, |var| given.origins.of(var), visit);
         outcome?;
-        for (home, info) in homes.vars.iter_mut().zip(vars.iter()).filter(|pair| pair.0.0 == NONE) {
-            *home = add_register(classes, info.class);
+        for (vreg, info) in vregs.vars.iter_mut().zip(vars.iter()).filter(|pair| pair.0.0 == NONE) {
+            *vreg = add_register(classes, info.class);
         }
-        Ok(homes)
+        Ok(vregs)
     }
 }
 

@@ -7,7 +7,7 @@
 use alloc::vec::Vec;
 use core::ops::Range;
 
-use super::classes::Homes;
+use super::classes::VRegs;
 use super::sequence::{Sequencer, Wish, settle};
 use super::{Destruction, Given, Transfer, VReg, source};
 use crate::allocation::Point;
@@ -28,22 +28,22 @@ pub(super) struct Placer {
 
 struct Scene<'a> {
     given: &'a Given<'a>,
-    homes: &'a Homes,
+    vregs: &'a VRegs,
 }
 
 impl Placer {
     pub fn run(
         &mut self,
         given: &Given,
-        homes: &Homes,
+        vregs: &VRegs,
         result: &mut Destruction,
     ) -> Result<(), Fault> {
         let (function, flow) = (given.facts.function, given.facts.flow);
         result.copies.clear();
-        if !homes.has_copies {
+        if !vregs.has_copies {
             return Ok(());
         }
-        let scene = &Scene { given, homes };
+        let scene = &Scene { given, vregs };
         self.on_edges.clear();
         self.is_early.clear();
         self.is_early.extend(flow.edges.iter().map(|e| matches!(e.spot, Spot::Tail | Spot::Hard)));
@@ -168,16 +168,16 @@ impl Scene<'_> {
     /// result may be moving to its own register.
     fn open_entries(&self, block: Block) -> impl Iterator<Item = Entry> {
         let facts = self.given.facts;
-        let count = if self.homes.has_births { usize::MAX } else { facts.code.params(block).len() };
+        let count = if self.vregs.has_births { usize::MAX } else { facts.code.params(block).len() };
         facts.live.span(block).ids().take(count)
     }
 
     fn at_head(&self, block: Block) -> impl Iterator<Item = Wish> {
         self.open_entries(block).filter_map(|entry| {
             let info = &self.given.facts.live.entries[entry];
-            let to = self.homes.of(info.var);
+            let to = self.vregs.of(info.var);
             (info.first != DEAD)
-                .then(|| self.wish(info.var, self.homes.carrier(entry).unwrap_or(to), to))
+                .then(|| self.wish(info.var, self.vregs.carrier(entry).unwrap_or(to), to))
         })
     }
 
@@ -186,9 +186,9 @@ impl Scene<'_> {
         let info = Some(&facts.live.entries[entry]).filter(|info| info.first != DEAD)?;
         let arg = source(facts, edge, entry)?;
         let birth =
-            self.homes.birth(arg).filter(|_| facts.var(arg).block == facts.flow.edges[edge].from);
-        let to = self.homes.carrier(entry).unwrap_or(self.homes.of(info.var));
-        Some(self.wish(arg, birth.unwrap_or(self.homes.of(arg)), to))
+            self.vregs.birth(arg).filter(|_| facts.var(arg).block == facts.flow.edges[edge].from);
+        let to = self.vregs.carrier(entry).unwrap_or(self.vregs.of(info.var));
+        Some(self.wish(arg, birth.unwrap_or(self.vregs.of(arg)), to))
     }
 
     /// What `edge` may have to copy.
@@ -212,12 +212,12 @@ impl Scene<'_> {
 
     fn terminator_reads(&self, block: Block) -> impl Iterator<Item = Wish> {
         self.terminator_vars(block, false)
-            .map(|var| self.wish(var, self.homes.of(var), self.homes.of(var)))
+            .map(|var| self.wish(var, self.vregs.of(var), self.vregs.of(var)))
     }
 
     /// The registers that a block's terminator writes.
     fn results(&self, block: Block) -> impl Iterator<Item = VReg> {
         self.terminator_vars(block, true)
-            .map(|var| self.homes.birth(var).unwrap_or(self.homes.of(var)))
+            .map(|var| self.vregs.birth(var).unwrap_or(self.vregs.of(var)))
     }
 }

@@ -7,7 +7,7 @@
 
 use alloc::vec::Vec;
 
-use super::classes::{Homes, copied_within_bank};
+use super::classes::{VRegs, copied_within_bank};
 use super::{Given, VReg, add_register, is_hard, source};
 use crate::analyse::{DEAD, Entry, Facts, Mode, Var, weight};
 use crate::error::{Fault, Problem, Site};
@@ -71,7 +71,7 @@ impl Isolation {
         &mut self,
         given: &Given,
         members: &[Var],
-        homes: &mut Homes,
+        vregs: &mut VRegs,
         classes: &mut Vec<Class>,
     ) -> Result<(), Fault> {
         self.add_nodes(given, members)?;
@@ -85,8 +85,8 @@ impl Isolation {
             self.tangle.join_dearest_first(given.facts);
             self.tangle.improve(given.facts);
         }
-        homes.has_copies = true;
-        homes.has_births |= !self.born.is_empty();
+        vregs.has_copies = true;
+        vregs.has_births |= !self.born.is_empty();
         let partition = &self.tangle.partition;
         self.registers.reset(partition.parts(), VReg(NONE));
         let mut register = |node| {
@@ -96,13 +96,13 @@ impl Isolation {
             }
             self.registers[part]
         };
-        members.iter().for_each(|&var| homes.vars[var] = register(self.nodes[var]));
+        members.iter().for_each(|&var| vregs.vars[var] = register(self.nodes[var]));
         for &(birth, var) in &self.born {
-            homes.births[var] = register(self.birth_nodes[birth]);
+            vregs.births[var] = register(self.birth_nodes[birth]);
         }
         for &(entry, node) in &self.written {
-            let own = homes.of(given.facts.live.entries[entry].var);
-            homes.carriers[entry] =
+            let own = vregs.of(given.facts.live.entries[entry].var);
+            vregs.carriers[entry] =
                 Some(register(node)).filter(|&r| r != own).unwrap_or(VReg(NONE));
         }
         Ok(())

@@ -89,9 +89,9 @@ impl Destructor {
         births.compute(facts);
         let given =
             &Given { facts, origins, births, coalesce: *coalesce && !facts.code.returns_twice };
-        let homes = classes.run(given, &mut result.classes)?;
-        placer.run(given, homes, result)?;
-        name_values(given, homes, result);
+        let vregs = classes.run(given, &mut result.classes)?;
+        placer.run(given, vregs, result)?;
+        name_values(given, vregs, result);
         Ok(result)
     }
 
@@ -102,16 +102,16 @@ impl Destructor {
 }
 
 /// Fills in all of the result that speaks of values and instructions.
-fn name_values(given: &Given, homes: &classes::Homes, result: &mut Destruction) {
+fn name_values(given: &Given, vregs: &classes::VRegs, result: &mut Destruction) {
     let Facts { function, code, flow, .. } = given.facts;
     let Destruction { classes, values, diverted, deleted, .. } = result;
     values.clear();
     diverted.clear();
     deleted.clear();
     for (value, name) in function.values().zip(code.names.iter()) {
-        values.push(name.map(|name| homes.of(name.var)));
+        values.push(name.map(|name| vregs.of(name.var)));
         let birth =
-            name.and_then(|name| homes.birth(name.var).filter(|&r| r != homes.of(name.var)));
+            name.and_then(|name| vregs.birth(name.var).filter(|&r| r != vregs.of(name.var)));
         diverted.extend(birth.map(|birth| (value, birth)));
     }
     // Unreachable code may read values that nothing defines.

@@ -44,7 +44,7 @@ use crate::{Allocation, Error, Options, Target};
 
 /// A direct call.
 #[derive(Clone)]
-struct Site {
+struct CallSite {
     block: Block,
     inst: Inst,
     callee: usize,
@@ -56,7 +56,7 @@ pub struct Module<'a> {
     functions: Vec<&'a Function>,
     schedule: Schedule,
     /// For each function, its calls to those that come before it.
-    known_calls: Vec<Vec<Site>>,
+    known_calls: Vec<Vec<CallSite>>,
     /// For each function, the sets that its callers reserve.
     reserved_above: Vec<Vec<Set>>,
 }
@@ -102,7 +102,7 @@ impl<'a> Module<'a> {
                         *linkage = Linkage::Exact.min(*linkage);
                     }
                     if *linkage != Linkage::Replaceable && !needs_convention(function, site.inst) {
-                        known_calls[index].push(Site {
+                        known_calls[index].push(CallSite {
                             block,
                             inst: site.inst,
                             callee: callee as usize,

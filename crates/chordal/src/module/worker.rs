@@ -2,7 +2,7 @@
 
 use super::clobbers::{self, Footprint, Sets};
 use super::survey::Surveyor;
-use super::{Module, Site};
+use super::{CallSite, Module};
 use crate::function::{EdgeKind, Function};
 use crate::ids::Set;
 use crate::links::{Linkage, Waiver};
@@ -66,7 +66,7 @@ impl<'a> Worker<'a> {
         (&self.allocator, &self.sets.target, function)
     }
 
-    fn narrow(&mut self, given: &Function, call: &Site, set: Set) {
+    fn narrow(&mut self, given: &Function, call: &CallSite, set: Set) {
         let function = self.narrowed.get_or_insert_with(|| given.clone());
         function.set_clobbers(call.inst, set);
         for edge in given.edges(call.block).filter(|_| call.inst == given.terminator(call.block)) {

@@ -29,6 +29,8 @@ const LONG: f32 = 200.0;
 const CROSSING: f32 = 0.2;
 /// How many calls above a procedure that uses the global a region may reach.
 const REACH: usize = 3;
+/// How many globals a procedure may hold. More would leave no register for anything else.
+const MOST_HELD: usize = 8;
 /// How many times the size of the program all searches together may take.
 const EFFORT: usize = 64;
 /// A region must save this share of the global's loads.
@@ -159,8 +161,7 @@ impl<'a> Planner<'a> {
             for (procedure, loads) in core::mem::take(&mut level) {
                 let index = procedure as usize;
                 self.effort += 1;
-                // Beyond a few, globals would leave no register for anything else.
-                let has_room = self.room[index].is_some() && terms[index].holds.len() < 8;
+                let has_room = self.room[index].is_some() && terms[index].holds.len() < MOST_HELD;
                 if has_room && self.nodes[index] == NONE {
                     self.effort += self.procedures[index].calls.len();
                     self.nodes[index] = self.candidates.len() as u32;
