@@ -103,6 +103,16 @@ fn untidy_text_reads_as_clean_text() {
 }
 
 #[test]
+fn a_result_may_repeat_every_line_of_its_target() {
+    let target =
+        "version 1\ntarget t:\ncosts {copy 3}\nrest 2\nreg a\nclass w = a\nissue op = 0\nset s = a";
+    let [input, result] =
+        ["", "@a"].map(|place| format!("{target}\nfunction f\n%x{place} = op\nend"));
+    let results = read_result(&result, &read_module(&input).unwrap()).unwrap();
+    assert_eq!(results[0].allocation.places, [Place::Reg(Reg(0))]);
+}
+
+#[test]
 fn defaults_fill_in_what_is_left_out() {
     let terse =
         "version 1\ntarget t:\nreg d {parts a b+8} a b\nclass w = a b\nclass p {size 16} = d

@@ -5,7 +5,8 @@ use chordal::{Slot, SlotShape};
 use super::bundles;
 use super::cursor::{Cursor, Name};
 use super::groups;
-use super::line::{Item, Mention, Note, mention, place, slot};
+use super::instruction::{Mention, mention, place, slot};
+use super::line::{Item, Note};
 use crate::source::Result;
 
 /// A line of an input that says something of its values or its source. A result may repeat it.

@@ -14,7 +14,8 @@ use foldhash::HashMap;
 use super::cursor::{Cursor, Name};
 use super::directive::Declaration;
 use super::groups::Groups;
-use super::line::{self, Item, Mention, Reference};
+use super::instruction::{self, Mention, Reference};
+use super::line::{self, Item};
 use super::target::Scope;
 use crate::source::{Error, Result, Span};
 use crate::syntax::implied_kind;
@@ -187,7 +188,7 @@ impl<'a> Reader<'_, 'a> {
         mentions.iter().map(|mention| self.value(mention)).collect()
     }
 
-    fn inst(&mut self, inst: &line::Inst<'a>, span: Span) -> Result<()> {
+    fn inst(&mut self, inst: &instruction::Inst<'a>, span: Span) -> Result<()> {
         if inst.form != Form::AsWritten {
             return Err(only_in_results(&span));
         }
@@ -195,11 +196,14 @@ impl<'a> Reader<'_, 'a> {
             let message = "a block's edges come last; this instruction needs a label before it";
             return Err(Error::new(&span, message));
         }
-        if let Some(callee) = &inst.callee {
-            let (inst, name) = (Inst::new(self.parsed.source.insts.len()), callee.text.to_string());
-            self.parsed.function.links.callees.push(Callee { inst, name });
-        }
         let id = Inst::new(self.parsed.source.insts.len());
+        if let Some(callee) = &inst.callee {
+            self.parsed
+                .function
+                .links
+                .callees
+                .push(Callee { inst: id, name: callee.text.to_string() });
+        }
         self.parsed.function.safepoints.extend(inst.is_safepoint.then_some(id));
         if let (Some(file), Ok(line)) = (&self.source.0, self.source.1.try_into()) {
             self.parsed.names.lines.resize(id.index(), None);
@@ -207,11 +211,10 @@ impl<'a> Reader<'_, 'a> {
         }
         let slots = inst.slots.unwrap_or_else(|| self.target.issue_slots(&inst.mnemonic.text));
         if slots != 0 {
-            self.parsed.function.bundles.slots.resize(self.parsed.source.insts.len(), 0);
+            self.parsed.function.bundles.slots.resize(id.index(), 0);
             self.parsed.function.bundles.slots.push(slots);
         }
         self.parsed.source.insts.push((span, self.operands.len()));
-        let id = Inst::new(self.parsed.source.insts.len() - 1);
         for (position, operand) in inst.operands.iter().enumerate() {
             operand.variables.iter().for_each(|variable| self.groups.bind(variable, id, position));
             if operand.place.is_some() {
@@ -238,20 +241,20 @@ impl<'a> Reader<'_, 'a> {
 
     fn constraint(
         &self,
-        given: &line::Constraint<'_>,
-        inst: &line::Inst<'_>,
+        given: &instruction::Constraint<'_>,
+        inst: &instruction::Inst<'_>,
     ) -> Result<Constraint> {
         let class = |label: &Option<Name<'_>>| {
             label.as_ref().map_or(Ok(OWN_CLASS), |label| self.scope.classes.get(label))
         };
         Ok(match given {
-            line::Constraint::Class(label) => Constraint::Class(class(label)?),
-            line::Constraint::Foldable(label) => Constraint::Foldable(class(label)?),
-            line::Constraint::Fixed(label) => Constraint::Fixed(self.scope.regs.get(label)?),
-            &line::Constraint::Part(offset) => Constraint::Part(offset),
-            line::Constraint::Any => Constraint::Any,
-            line::Constraint::Stack => Constraint::Stack,
-            line::Constraint::Tied(other) => Constraint::Tied(position(other, inst)?),
+            instruction::Constraint::Class(label) => Constraint::Class(class(label)?),
+            instruction::Constraint::Foldable(label) => Constraint::Foldable(class(label)?),
+            instruction::Constraint::Fixed(label) => Constraint::Fixed(self.scope.regs.get(label)?),
+            &instruction::Constraint::Part(offset) => Constraint::Part(offset),
+            instruction::Constraint::Any => Constraint::Any,
+            instruction::Constraint::Stack => Constraint::Stack,
+            instruction::Constraint::Tied(other) => Constraint::Tied(position(other, inst)?),
         })
     }
 
@@ -291,11 +294,11 @@ fn settle_class(operand: &mut Operand, function: &Function) {
 }
 
 /// The position of the operand that `reference` names. A value stands for its first use.
-fn position(reference: &Reference<'_>, inst: &line::Inst<'_>) -> Result<u16> {
+fn position(reference: &Reference<'_>, inst: &instruction::Inst<'_>) -> Result<u16> {
     let (position, span) = match reference {
         Reference::Position(position, span) => (*position as usize, span),
         Reference::Value(value) => {
-            let reads = |operand: &line::Operand<'_>| {
+            let reads = |operand: &instruction::Operand<'_>| {
                 !operand.role.is_def() && operand.mention.value.text == value.text
             };
             let unused = || value.error(format!("the instruction does not use `%{}`", value.text));

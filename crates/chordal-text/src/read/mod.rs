@@ -9,6 +9,7 @@ pub(crate) mod cursor;
 mod directive;
 mod function;
 mod groups;
+mod instruction;
 mod line;
 mod result;
 mod target;
@@ -39,24 +40,14 @@ pub fn read_result(text: &str, input: &Module<'_>) -> Result<Vec<ParsedResult>> 
     let mut cursor = start(text)?;
     let mut results = Vec::new();
     for parsed in &input.functions {
-        skip_target(&mut cursor);
+        target::skip(&mut cursor);
         results.push(result::read(&mut cursor, &input.scope, parsed)?);
     }
-    skip_target(&mut cursor);
+    target::skip(&mut cursor);
     if !cursor.at_end() {
         return Err(cursor.expected("the end of the file, as the input has no more functions"));
     }
     Ok(results)
-}
-
-/// A result may be an annotated copy of its input, whose target is the one that counts.
-fn skip_target(cursor: &mut Cursor<'_>) {
-    while ["target", "costs", "reg", "class", "issue", "set"]
-        .iter()
-        .any(|word| cursor.eat_keyword(word))
-    {
-        cursor.next_line();
-    }
 }
 
 /// A cursor at the line after the version.

@@ -9,7 +9,8 @@ use chordal::{
 use foldhash::HashMap;
 
 use super::cursor::{Cursor, Name};
-use super::line::{self, Item, Mention, Note, Reference};
+use super::instruction::{self, Mention, Reference};
+use super::line::{self, Item, Note};
 use super::target::Scope;
 use crate::source::{Error, Result, Span};
 use crate::syntax::defining_insts;
@@ -242,10 +243,10 @@ impl Reader<'_> {
 
     fn transfer(
         &self,
-        to: &line::Place<'_>,
+        to: &instruction::Place<'_>,
         class: &Name<'_>,
         verb: &Name<'_>,
-        from: &line::Place<'_>,
+        from: &instruction::Place<'_>,
     ) -> Result<Action> {
         let class = self.scope.classes.get(class)?;
         Err(verb.error(match (&*verb.text, self.place(from)?, self.place(to)?) {
@@ -273,10 +274,10 @@ impl Reader<'_> {
         }))
     }
 
-    fn place(&self, place: &line::Place<'_>) -> Result<Place> {
+    fn place(&self, place: &instruction::Place<'_>) -> Result<Place> {
         match place {
-            line::Place::Reg(label) => self.scope.regs.get(label).map(Place::Reg),
-            line::Place::Slot(slot) => Ok(Place::Slot(*slot)),
+            instruction::Place::Reg(label) => self.scope.regs.get(label).map(Place::Reg),
+            instruction::Place::Slot(slot) => Ok(Place::Slot(*slot)),
         }
     }
 

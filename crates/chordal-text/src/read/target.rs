@@ -89,6 +89,15 @@ pub fn read(cursor: &mut Cursor<'_>) -> Result<(Target, Scope)> {
     Ok((target, scope))
 }
 
+/// Passes over a target and its sets. A result may be an annotated copy of its input, whose target is
+/// the one that counts.
+pub fn skip(cursor: &mut Cursor<'_>) {
+    let keywords = ["target", "costs", "rest", "reg", "class", "issue", "set"];
+    while keywords.iter().any(|word| cursor.eat_keyword(word)) {
+        cursor.next_line();
+    }
+}
+
 /// Sub-registers with their offsets.
 type Parts<'a> = Vec<(Name<'a>, u32)>;
 
