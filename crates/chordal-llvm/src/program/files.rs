@@ -41,6 +41,11 @@ pub fn write_summary(path: &Path, summary: &Summary) -> Result<()> {
     write().with_context(|| format!("cannot write the summary {}", path.display()))
 }
 
+/// All that a plan says, however an editor or a checkout has since spaced it and ended its lines.
+fn words(text: &str) -> Vec<&str> {
+    text.trim_start_matches('\u{feff}').split_whitespace().collect()
+}
+
 /// The module's part, and a number that stands for the whole plan.
 pub fn read_part(path: &Path, summary: &Summary) -> Result<(Part, u64)> {
     let read = || {
@@ -52,7 +57,7 @@ pub fn read_part(path: &Path, summary: &Summary) -> Result<(Part, u64)> {
                 error.message
             )
         })?;
-        anyhow::Ok((part, hash(&text)))
+        anyhow::Ok((part, hash(words(&text))))
     };
     let (part, id) = read().with_context(|| format!("cannot read the plan {}", path.display()))?;
     let part = part.with_context(|| {
