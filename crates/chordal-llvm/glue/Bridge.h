@@ -1,6 +1,6 @@
 // The plain data and the calls that cross between the glue and the Rust library.
 //
-// This mirrors src/bridge.rs field for field. The meaning of each field is that of its namesake in
+// This mirrors src/bridge/ field for field. The meaning of each field is that of its namesake in
 // the `chordal` crate. An `...End` field closes a run, in the array that it names, which starts
 // where the previous element's ended.
 

@@ -56,26 +56,7 @@ void renumber(Translation &T, Slice<InstId> Order) {
       End = std::max(End, Order[I] + 1);
       Numbers[Order[I]] = I;
     }
-    if (End == Begin + 1)
-      continue;
-    SmallVector<Inst> Insts;
-    SmallVector<Origin> Origins;
-    SmallVector<Operand> Operands;
-    SmallVector<MachineOperand *> Sites;
-    uint32_t First = T.operandsBegin(Begin);
-    for (InstId I = Begin; I < End; ++I) {
-      for (uint32_t At = T.operandsBegin(Order[I]); At < T.Insts[Order[I]].OperandsEnd; ++At) {
-        Operands.push_back(T.Operands[At]);
-        Sites.push_back(T.Sites[At]);
-      }
-      Insts.push_back(T.Insts[Order[I]]);
-      Insts.back().OperandsEnd = First + Operands.size();
-      Origins.push_back(T.Origins[Order[I]]);
-    }
-    copy(Insts, T.Insts.begin() + Begin);
-    copy(Origins, T.Origins.begin() + Begin);
-    copy(Operands, T.Operands.begin() + First);
-    copy(Sites, T.Sites.begin() + First);
+    T.reorder(Begin, ArrayRef(Order.begin() + Begin, End - Begin));
   }
   // A debug instruction stays where it is, so that a variable's values keep their order.
   for (InstId I = Numbers.size(); I > 1; --I)

@@ -1,3 +1,5 @@
+// The allocation pass and the small passes around it, for `Pipeline.cpp` to put in their places.
+
 #pragma once
 
 #include <memory>

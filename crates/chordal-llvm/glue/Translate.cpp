@@ -216,6 +216,29 @@ private:
 
 } // namespace
 
+void Translation::reorder(InstId First, ArrayRef<InstId> Order) {
+  if (is_sorted(Order))
+    return;
+  SmallVector<Inst, 8> NewInsts;
+  SmallVector<Origin, 8> NewOrigins;
+  SmallVector<Operand, 32> NewOperands;
+  SmallVector<MachineOperand *, 32> NewSites;
+  uint32_t Begin = operandsBegin(First);
+  for (InstId I : Order) {
+    for (uint32_t At = operandsBegin(I); At < Insts[I].OperandsEnd; ++At) {
+      NewOperands.push_back(Operands[At]);
+      NewSites.push_back(Sites[At]);
+    }
+    NewInsts.push_back(Insts[I]);
+    NewInsts.back().OperandsEnd = Begin + NewOperands.size();
+    NewOrigins.push_back(Origins[I]);
+  }
+  copy(NewInsts, Insts.begin() + First);
+  copy(NewOrigins, Origins.begin() + First);
+  copy(NewOperands, Operands.begin() + Begin);
+  copy(NewSites, Sites.begin() + Begin);
+}
+
 MachineInstr *leavingCall(MachineBasicBlock &MBB) {
   bool Throws = false, Jumps = false;
   for (const MachineBasicBlock *Successor : MBB.successors()) {

@@ -102,6 +102,9 @@ struct Translation {
 
   uint32_t operandsBegin(InstId I) const { return I ? Insts[I - 1].OperandsEnd : 0; }
 
+  /// Makes instruction `First + N` the one that was `Order[N]`, of those in that same stretch.
+  void reorder(InstId First, llvm::ArrayRef<InstId> Order);
+
   /// The first instruction from `I` on that has a position in the machine code.
   InstId placed(InstId I) const {
     while (!Origins[I].MI && !Origins[I].MBB)

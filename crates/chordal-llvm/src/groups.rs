@@ -12,7 +12,7 @@ use crate::exports::report;
 const NO_REG: Reg = Reg(u16::MAX);
 
 #[repr(C)]
-struct Binding {
+struct GroupBinding {
     group: Text,
     position: u32,
     inst: Inst,
@@ -46,7 +46,7 @@ pub fn culprits(error: &chordal::Error) -> Vec<Culprit> {
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn chordal_bind(engine: &mut Engine, bindings: Slice<Binding>) {
+extern "C" fn chordal_bind(engine: &mut Engine, bindings: Slice<GroupBinding>) {
     let mut groups = BTreeMap::new();
     for binding in bindings.iter() {
         let scope = if binding.is_module_wide { Scope::Module } else { Scope::Function };

@@ -134,7 +134,7 @@ void Bundles::gather() {
       refuse("a bundle that goes on behind the instruction that ends its block");
     for (auto [Position, Old] : enumerate(Order))
       Moved[Old] = I + Position;
-    reorder(I, Order);
+    T.reorder(I, Order);
     I = End;
   }
   T.Unsupported = Refused;
@@ -173,30 +173,6 @@ SmallVector<InstId, 8> Bundles::arrange(InstId First, InstId Last) {
   List.push_back({Start, InstId(Start + Members.size() - 1)});
   append_range(Ahead, concat<InstId>(Members, Behind));
   return Ahead;
-}
-
-/// Puts the instructions from `First` on in a new order.
-void Bundles::reorder(InstId First, ArrayRef<InstId> Order) {
-  if (is_sorted(Order))
-    return;
-  SmallVector<Inst, 8> Insts;
-  SmallVector<Origin, 8> Origins;
-  SmallVector<Operand, 32> Operands;
-  SmallVector<MachineOperand *, 32> Sites;
-  uint32_t Begin = T.operandsBegin(First);
-  for (InstId I : Order) {
-    for (uint32_t At = T.operandsBegin(I); At < T.Insts[I].OperandsEnd; ++At) {
-      Operands.push_back(T.Operands[At]);
-      Sites.push_back(T.Sites[At]);
-    }
-    Insts.push_back(T.Insts[I]);
-    Insts.back().OperandsEnd = Begin + Operands.size();
-    Origins.push_back(T.Origins[I]);
-  }
-  copy(Insts, T.Insts.begin() + First);
-  copy(Origins, T.Origins.begin() + First);
-  copy(Operands, T.Operands.begin() + Begin);
-  copy(Sites, T.Sites.begin() + Begin);
 }
 
 void Bundles::appendOwn(InstId I, SmallVectorImpl<MachineInstr *> &Into) const {

@@ -60,7 +60,6 @@ private:
   /// The number of the bundle that an instruction was taken from, or 0.
   unsigned numberOf(InstId I) const;
   llvm::SmallVector<InstId, 8> arrange(InstId First, InstId Last);
-  void reorder(InstId First, llvm::ArrayRef<InstId> Order);
   void appendOwn(InstId I, llvm::SmallVectorImpl<llvm::MachineInstr *> &Into) const;
   llvm::MachineInstr *lower(llvm::MachineInstr *Code) const;
   void refuse(const llvm::Twine &Feature);

@@ -106,19 +106,14 @@ struct Traits {
   bool CannotCarry = false;
 
   void note(const Instruction &I) {
-    if (auto *Alloca = dyn_cast<AllocaInst>(&I))
-      IsRigid |= !Alloca->isStaticAlloca();
+    IsRigid |= movesStack(I);
     CannotHold |= I.isEHPad() && !isa<LandingPadInst>(I);
     auto *Call = dyn_cast<CallBase>(&I);
     if (!Call)
       return;
     Intrinsic::ID Id = Call->getIntrinsicID();
     bool ReturnsTwice = Call->hasFnAttr(Attribute::ReturnsTwice) || Id == Intrinsic::eh_sjlj_setjmp;
-    auto *Assembly = dyn_cast<InlineAsm>(Call->getCalledOperand());
-    bool MovesStack = Assembly && any_of(StackPointers, [&](StringRef Name) {
-                        return Assembly->getConstraintString().contains_insensitive(Name);
-                      });
-    IsRigid |= ReturnsTwice || MovesStack || Id == Intrinsic::stackrestore;
+    IsRigid |= ReturnsTwice || Id == Intrinsic::stackrestore;
     CannotHold |= ReturnsTwice || isa<CallBrInst>(I) || Call->isMustTailCall() ||
                   Id == Intrinsic::experimental_deoptimize;
     CannotCarry |= is_contained({Intrinsic::returnaddress, Intrinsic::addressofreturnaddress,
@@ -314,6 +309,16 @@ bool mayBecomeJump(const CallBase &Call) {
     }
   }
   return false;
+}
+
+bool movesStack(const Instruction &I) {
+  if (auto *Alloca = dyn_cast<AllocaInst>(&I))
+    return !Alloca->isStaticAlloca();
+  auto *Call = dyn_cast<CallBase>(&I);
+  auto *Assembly = Call ? dyn_cast<InlineAsm>(Call->getCalledOperand()) : nullptr;
+  return Assembly && any_of(StackPointers, [&](StringRef Name) {
+           return Assembly->getConstraintString().contains_insensitive(Name);
+         });
 }
 
 Effect effectOf(const Instruction &I) {

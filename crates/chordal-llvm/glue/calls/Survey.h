@@ -27,6 +27,9 @@ llvm::Function *directCallee(const llvm::CallBase &);
 /// Whether a call has nothing after it that would keep it from becoming a jump.
 bool mayBecomeJump(const llvm::CallBase &);
 
+/// Whether an instruction moves the stack pointer by an amount that is known only as it runs.
+bool movesStack(const llvm::Instruction &);
+
 /// Whether a global whose address does not escape may have changed after an instruction that does
 /// not name it.
 enum class Effect { None, Call, Barrier };

@@ -4,6 +4,7 @@
 // its constraints rewritten to name those registers, so it keeps them whatever happens to it later.
 
 #include "../Backends.h"
+#include "../calls/Survey.h"
 #include "GroupBridge.h"
 #include "Marks.h"
 #include "Sketch.h"
@@ -144,13 +145,7 @@ private:
 void reserveForFrame(MachineFunction &MF) {
   MachineFrameInfo &Frame = MF.getFrameInfo();
   Frame.setFrameAddressIsTaken(true);
-  auto Grows = [](const Instruction &I) {
-    const auto *Call = dyn_cast<CallBase>(&I);
-    const auto *Asm = Call ? dyn_cast<InlineAsm>(Call->getCalledOperand()) : nullptr;
-    return isa<AllocaInst>(I) ? !cast<AllocaInst>(I).isStaticAlloca()
-                              : Asm && Asm->getConstraintString().contains("sp}");
-  };
-  if (any_of(instructions(MF.getFunction()), Grows))
+  if (any_of(instructions(MF.getFunction()), movesStack))
     Frame.CreateVariableSizedObject(Align(Value::MaximumAlignment), nullptr);
   MF.getRegInfo().freezeReservedRegs();
 }

@@ -7,7 +7,7 @@
 namespace chordal {
 
 /// An operand that names a register variable.
-struct Binding {
+struct GroupBinding {
   Text Group;
   uint32_t Position;
   InstId At;
@@ -25,7 +25,7 @@ struct Culprit {
 
 extern "C" {
 /// Gives groups to the next sketch, or else to all that is allocated until the next call.
-void chordal_bind(Engine *, Slice<Binding>);
+void chordal_bind(Engine *, Slice<GroupBinding>);
 void chordal_add_sketch(Engine *, const Input *, float Calls);
 bool chordal_choose_registers(Engine *, Failure *);
 /// `NoId` if no sketch has an operand there.

@@ -103,7 +103,7 @@ std::string Marks::bind(const RegisterFile &File, const Translation &T) const {
   DenseMap<const MachineOperand *, uint32_t> Operands;
   for (auto [Index, Site] : enumerate(T.Sites))
     Operands[Site] = Index;
-  std::vector<Binding> Bindings;
+  std::vector<GroupBinding> Bindings;
   for (const Member &M : Members)
     for (const MachineOperand &MO : M.MI->explicit_operands()) {
       if (!MO.isReg() || !MO.getReg().isVirtual())
@@ -114,7 +114,7 @@ std::string Marks::bind(const RegisterFile &File, const Translation &T) const {
                M.Group.str() + "`";
       auto IsBefore = [&](const Inst &I) { return I.OperandsEnd <= Found->second; };
       InstId At = partition_point(T.Insts, IsBefore) - T.Insts.begin();
-      Binding New{slice(M.Group), MO.getOperandNo(), At, Found->second - T.operandsBegin(At)};
+      GroupBinding New{slice(M.Group), MO.getOperandNo(), At, Found->second - T.operandsBegin(At)};
       if (auto Given = Known.find({M.Group, New.Position}); Given != Known.end()) {
         New.Given = File[Given->second.Reg].Id;
         if (New.Given == NoId || MF.getRegInfo().isReserved(Given->second.Reg))

@@ -249,7 +249,7 @@ private:
   std::vector<Inst> Insts;
   std::vector<Operand> Operands;
   std::vector<Edge> Edges;
-  std::vector<Binding> Bindings;
+  std::vector<GroupBinding> Bindings;
 };
 
 } // namespace

@@ -18,11 +18,11 @@ class AArch64 : public Backend {
     return T.getArch() == Triple::aarch64 && !T.isWindowsArm64EC();
   }
 
-  /// The barriers that this pass removes are also removed with the other pseudo-instructions.
   StringRef passingOrder(bool Results) const override {
     return Results ? "X0 Q0" : "X0 X1 X2 X3 X4 X5 X6 X7 Q0 Q1 Q2 Q3";
   }
 
+  /// The barriers that this pass removes are also removed with the other pseudo-instructions.
   PassRole roleOf(StringRef Pass) const override {
     return Pass == "aarch64-post-coalescer-pass" ? PassRole::Dropped : PassRole::Unknown;
   }

@@ -14,11 +14,11 @@ class RISCV : public Backend {
   StringRef name() const override { return "riscv64"; }
   bool handles(const Triple &T) const override { return T.getArch() == Triple::riscv64; }
 
-  /// The first names the register of each vector length, which it cannot do once that is allocated.
   StringRef passingOrder(bool Results) const override {
     return Results ? "X10 F10_D" : "X10 X11 X12 X13 X14 X15 X16 X17 F10_D F11_D";
   }
 
+  /// The first names the register of each vector length, which it cannot do once that is allocated.
   PassRole roleOf(StringRef Pass) const override {
     if (Pass == "riscv-insert-vsetvli")
       return PassRole::Before;

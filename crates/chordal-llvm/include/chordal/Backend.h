@@ -45,8 +45,7 @@ enum class AcrossCalls : uint8_t {
   /// The same, for floating-point values and the vectors that overlap them.
   Float,
   /// It is callee-saved and never the frame pointer or the return address, so a function whose
-  /// saves
-  /// are wrapped may leave it to its callers.
+  /// saves are wrapped may leave it to its callers.
   Waivable,
 };
 
