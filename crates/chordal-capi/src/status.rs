@@ -127,11 +127,15 @@ pub(crate) unsafe fn array<'a, T>(items: *const T, count: usize, name: &str) -> 
     Ok(unsafe { std::slice::from_raw_parts(items, count) })
 }
 
+pub(crate) unsafe fn bytes<'a>(text: *const c_char) -> Option<&'a CStr> {
+    // SAFETY: the caller passes on the promise of C.
+    (!text.is_null()).then(|| unsafe { CStr::from_ptr(text) })
+}
+
 /// A name is only shown and compared, so it may be in any encoding that contains ASCII. Bytes that are
 /// not UTF-8 are spelt out, which keeps different names apart.
 pub(crate) unsafe fn optional_string(text: *const c_char) -> Option<String> {
-    // SAFETY: the caller passes on the promise of C.
-    let text = (!text.is_null()).then(|| unsafe { CStr::from_ptr(text) })?;
+    let text = unsafe { bytes(text) }?;
     Some(text.to_str().map_or_else(|_| text.to_bytes().escape_ascii().to_string(), str::to_owned))
 }
 

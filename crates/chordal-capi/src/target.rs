@@ -149,10 +149,12 @@ pub unsafe extern "C" fn chordal_target_read(
     target: Option<&mut MaybeUninit<Box<ChordalTarget>>>,
 ) -> ChordalStatus {
     guard(|| {
-        let text = unsafe { string(text, "text") }?;
+        let text = given(unsafe { bytes(text) }, "text")?.to_str();
+        let text =
+            text.map_err(|error| bad_target(format_args!("the text is not UTF-8: {error}")))?;
         hand_over(
             given(target, "target")?,
-            chordal_text::read_module(&text).map_err(bad_target)?.target,
+            chordal_text::read_module(text).map_err(bad_target)?.target,
         );
         Ok(())
     })

@@ -56,6 +56,7 @@ static void targets(void) {
   FAILS(chordal_target_new("toy", registers, 4, &empty, 1, NULL, &target), CHORDAL_BAD_TARGET,
         "no registers");
   FAILS(chordal_target_read("version 1\ntarget z80\n", &target), CHORDAL_BAD_TARGET, "z80");
+  FAILS(chordal_target_read("# caf\xe9\nversion 1\n", &target), CHORDAL_BAD_TARGET, "not UTF-8");
   EXPECT(!target);
 
   OK(chordal_target_new("toy", registers, 4, &word, 1, NULL, &target));
