@@ -32,6 +32,9 @@ pub fn run(options: &Options) -> Result<()> {
     files::protect(&options.file, &options.output)?;
     let source = Source::read(&options.file)?;
     let module = source.module()?;
+    if options.check {
+        crate::check::ssa_forms(&source, &module)?;
+    }
     let (target, writer) = (&module.target, Writer::new(&module.target));
     let mut destructor = Destructor::default();
     destructor.coalesce = !options.no_coalesce;

@@ -8,6 +8,7 @@ use chordal::{Action, Block, Form, Id, Inst, Kind, Place};
 use chordal_text::SourceLine;
 use maud::{Markup, html};
 
+use super::lanes;
 use super::subject::{Subject, amount, one_line};
 
 /// A guard of a JIT may have thousands of operands.
@@ -58,10 +59,7 @@ pub fn code(subject: &Subject, line: usize) -> String {
 }
 
 fn saved(subject: &Subject, line: usize, lead: &str) -> String {
-    let regs = subject.charges_at(line).iter().filter_map(|charge| match charge.reason {
-        Reason::Saved(reg, _) => Some(reg),
-        _ => None,
-    });
+    let regs = subject.charges_at(line).iter().filter_map(lanes::saved);
     let names = regs.collect::<BTreeSet<_>>().into_iter().map(Place::Reg);
     let names: String = names.map(|reg| format!(" {}", subject.place_name(reg))).collect();
     if names.is_empty() { names } else { format!("{lead}{names}") }
