@@ -25,7 +25,7 @@ pub struct Browse {
     corpus: Corpus,
 }
 
-struct Session {
+struct Visit {
     browser: Browser,
     chordal: PathBuf,
     /// Gets the pages and their screenshots.
@@ -39,18 +39,18 @@ impl Browse {
         let target = workspace::target()?;
         let (chordal, folder) = (target.join("release/chordal"), target.join("browser"));
         std::fs::create_dir_all(&folder)?;
-        let session = Session { browser: Browser::start()?, chordal, folder };
-        session.example()?;
-        session.hostile_names()?;
+        let visit = Visit { browser: Browser::start()?, chordal, folder };
+        visit.example()?;
+        visit.hostile_names()?;
         if self.sqlite {
-            session.sqlite(&self.corpus)?;
+            visit.sqlite(&self.corpus)?;
         }
-        println!("the pages work; they are in {}, with screenshots", session.folder.display());
+        println!("the pages work; they are in {}, with screenshots", visit.folder.display());
         Ok(())
     }
 }
 
-impl Session {
+impl Visit {
     fn explain(&self, input: &Path, options: &[&str], name: &str) -> Result<PathBuf> {
         let page = self.folder.join(name).with_extension("html");
         Command::new(&self.chordal)

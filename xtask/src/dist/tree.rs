@@ -70,7 +70,10 @@ impl Tree {
             let script = Command::new(&chordal).args(["completions", shell]).capture()?.stdout;
             files::write(&self.prefix.join(path), &script)?;
         }
-        self.copy_into("share/doc/chordal", &["README.md", "LICENSE-MIT", "LICENSE-APACHE"])?;
+        self.copy_into(
+            "share/doc/chordal",
+            &["README.md", "CHANGELOG.md", "LICENSE-MIT", "LICENSE-APACHE"],
+        )?;
         self.copy_into("share/doc/chordal/docs", &files::matching(Path::new("docs"), "*")?)?;
         self.copy_into("share/doc/chordal/examples", &files::matching(Path::new("examples"), "*")?)
     }
