@@ -2,6 +2,7 @@
 //!
 //! Every side generates code from the same optimised modules. `docs/interprocedural.md` has the figures.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -11,7 +12,7 @@ use clap::ValueEnum;
 use clap::builder::PossibleValuesParser;
 use rayon::prelude::*;
 
-use super::assembly::{self, Counts};
+use super::assembly::{self, Counts, Line};
 use super::counts::{attribute, cachegrind};
 use super::report::table;
 use crate::corpus::{Build, Corpus, INTERPRETER, Level, PROGRAMS, Sources};
@@ -57,7 +58,15 @@ enum Side {
 struct Measured {
     executed: Counts,
     global_loads: u64,
+    dispatch: Dispatch,
     output: String,
+}
+
+/// The indirect jumps of one function. Of two, the greater is the one that takes them more often.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+struct Dispatch {
+    taken: u64,
+    jumps: usize,
 }
 
 /// One program at one level.
@@ -104,7 +113,8 @@ impl Bench {
             }
         }
         let headings = ["traffic M", "ratio", "instructions M", "ratio", "global loads M", "ratio"];
-        println!("{}", table("", headings.map(String::from).into(), rows));
+        let headings = headings.into_iter().chain(["dispatch jumps"]).map(String::from);
+        println!("{}", table("", headings.collect(), rows));
         println!(
             "\nRatios are to the side above with no IPRA. Details are in {}.",
             results.display()
@@ -134,7 +144,7 @@ impl Bench {
                     [format!("{:.2}", own as f64 / 1e6), format!("{ratio:.3}")]
                 },
             );
-            rows.push((name, cells.collect()));
+            rows.push((name, cells.chain([own.dispatch.jumps.to_string()]).collect()));
         }
         Ok(rows)
     }
@@ -216,6 +226,7 @@ impl Job<'_> {
         let mut measured = Measured {
             executed: Counts::default(),
             global_loads: 0,
+            dispatch: Dispatch::default(),
             output: fs::read_to_string(output)?,
         };
         let mut instructions = 0;
@@ -228,6 +239,7 @@ impl Job<'_> {
                 annotated += &format!("{:>10} {kind:7} {}\n", counts.instructions, line.text);
             }
             files::write(&folder.join(format!("{index}.annotated.s")), &annotated)?;
+            measured.dispatch = measured.dispatch.max(busiest_dispatch(lines, &by_line));
             let own: Counts = by_line.into_iter().sum();
             measured.executed += own;
             instructions = own.instructions + elsewhere.instructions;
@@ -242,6 +254,20 @@ impl Job<'_> {
     }
 }
 
+/// That of the function which takes the most indirect jumps: in an interpreter, its loop.
+fn busiest_dispatch(lines: &[Line], counts: &[Counts]) -> Dispatch {
+    let mut functions = BTreeMap::<_, Dispatch>::new();
+    for (line, counts) in lines.iter().zip(counts) {
+        let (mnemonic, operands, comment) = assembly::parts(line.text);
+        if mnemonic == "jmpq" && operands.starts_with('*') && !comment.contains("TAILCALL") {
+            let dispatch = functions.entry(line.function).or_default();
+            dispatch.taken += counts.instructions;
+            dispatch.jumps += 1;
+        }
+    }
+    functions.into_values().max().unwrap_or_default()
+}
+
 /// Whether an instruction reads a variable at a fixed address, perhaps to write it back.
 fn loads_global(text: &str) -> bool {
     let (mnemonic, operands, _) = assembly::parts(text);
@@ -252,7 +278,24 @@ fn loads_global(text: &str) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use super::loads_global;
+    use super::*;
+
+    #[test]
+    fn dispatch_jumps_are_those_of_the_function_that_takes_most() {
+        let code = [
+            (".type many,@function\n.cfi_startproc", 0),
+            ("jmpq *%rax\njmpq *%rcx\njmpq *%rdx", 1),
+            (".type busy,@function\n.cfi_startproc", 0),
+            ("jmpq *(%rbx,%rax,8)\njmp .LBB1_1\njmpq *%rax # TAILCALL", 9),
+            ("jmpq *%rax", 0),
+        ];
+        let runs = code.iter().flat_map(|&(text, runs)| text.lines().map(move |_| runs));
+        let counts: Vec<_> =
+            runs.map(|instructions| Counts { instructions, ..Counts::default() }).collect();
+        let text = code.map(|(text, _)| text).join("\n");
+        let found = busiest_dispatch(&assembly::read(&text), &counts);
+        assert_eq!(found, Dispatch { taken: 9, jumps: 2 });
+    }
 
     #[test]
     fn only_reads_of_variables_are_loads_of_globals() {

@@ -22,7 +22,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use rayon::prelude::*;
 
-use crate::corpus::{Build, Corpus, Selection};
+use crate::corpus::{Build, Corpus, Level, Selection};
 use crate::{packages, workspace};
 pub use emulated::measure as emulate;
 use llc::Job;
@@ -54,6 +54,9 @@ struct Method {
     /// Leave chordal's input for each program in the folder PROGRAM/dump among the results.
     #[arg(long, conflicts_with = "times")]
     dump: bool,
+    /// Compile both sides with one profile, which is that of the measured run.
+    #[arg(long)]
+    profile: bool,
     /// Take each time as the best of this many runs.
     #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u32).range(1..))]
     runs: u32,
@@ -129,8 +132,15 @@ impl Bench {
     fn measure(&self) -> Result<()> {
         let llc = self.subject.llc()?;
         let programs = self.subject.selection.programs();
-        let folder = workspace::target()?.join("bench");
-        let jobs = Job::all(&llc, &self.subject.corpus, &programs, Build::O2, &folder)?;
+        let (corpus, profiled) = (&self.subject.corpus, self.method.profile);
+        let folder = workspace::target()?.join(if profiled { "bench/profile" } else { "bench" });
+        let mut jobs = Job::all(&llc, corpus, &programs, Build::O2, &folder)?;
+        if profiled {
+            jobs.par_iter_mut().try_for_each(|job| {
+                let sources = corpus.sources(Some(job.program))?;
+                sources.modules(Level::Joined, true).map(|mut only| job.module = only.remove(0))
+            })?;
+        }
         let sides = llc::SIDES.map(llc::Side::name);
         let mut report = Report::new(&sides, &programs);
 
