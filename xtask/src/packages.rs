@@ -27,8 +27,8 @@ pub const BROWSER: &[&str] = &["chromium", "chromium-driver", "curl", "fonts-dej
 pub const COUNT: &[&str] = &["valgrind"];
 /// To build a program that profiles itself, beyond [`LLVM`].
 pub const PROFILE: &[&str] = &["libclang-rt-22-dev"];
-/// To check the format of C and C++.
-pub const LINT: &[&str] = &["clang-format-22"];
+/// To lint what is not Rust.
+pub const LINT: &[&str] = &["clang-format-22", "lua-check", "shellcheck"];
 /// To compile C and C++ to WebAssembly, beyond [`LLVM`].
 pub const WASI: &[&str] =
     &["libc++-22-dev-wasm32", "libc++abi-22-dev-wasm32", "libclang-rt-22-dev-wasm32", "wasi-libc"];

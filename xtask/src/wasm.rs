@@ -18,6 +18,8 @@ const ARCHITECTURES: [&str; 4] = ["x86_64", "aarch64", "riscv64gc", "s390x"];
 pub enum Check {
     /// Run the specification tests with the checker on. `cargo xtask test` does this too.
     Spec,
+    /// Run clippy on the harness.
+    Lint,
     /// Compile the benchmark programs for x86-64, AArch64, RISC-V 64 and s390x, with the checker on.
     Cross {
         #[command(flatten)]
@@ -38,6 +40,7 @@ impl Check {
     pub fn run(&self) -> Result<()> {
         match self {
             Check::Spec => cargo("test", "wasm")?.run(),
+            Check::Lint => lint(),
             Check::Cross { selection, corpus } => {
                 cross(&corpus.modules(&selection.programs(), Build::Wasm)?)
             }
@@ -79,6 +82,12 @@ fn cargo(task: &str, folder: &str) -> Result<Command> {
     let mut cargo = workspace::cargo();
     cargo.current_dir(folder).args([task, "--release", "--target-dir"]).arg(target()?);
     Ok(cargo)
+}
+
+/// `cargo clippy` would go through all of Wasmtime again. This shares the build of the tests.
+fn lint() -> Result<()> {
+    let clippy = [("RUSTC_WORKSPACE_WRAPPER", "clippy-driver"), ("CLIPPY_ARGS", "-Dwarnings")];
+    cargo("test", "wasm")?.arg("--no-run").envs(clippy).run()
 }
 
 fn triple(architecture: &str) -> String {
