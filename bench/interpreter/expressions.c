@@ -1,3 +1,5 @@
+// Evaluates expressions, calls included.
+
 #include "interpreter.h"
 
 static long call(long name) {

@@ -1,3 +1,5 @@
+// The script, and the program that runs it.
+
 #include "interpreter.h"
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,3 +1,5 @@
+// Turns a script into tokens.
+
 #include "interpreter.h"
 #include <ctype.h>
 #include <stdlib.h>

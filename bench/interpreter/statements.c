@@ -1,3 +1,5 @@
+// Runs statements and blocks.
+
 #include "interpreter.h"
 #include <stdio.h>
 

@@ -25,7 +25,7 @@ enum class Exit : uint8_t {
 /// function's own instructions are in SSA form. Inserted code is shown by a sample of its kind,
 /// whose registers and slot mean nothing, or by the instruction that is to run again.
 ///
-/// `leave` and `join` may change the opcodes of members with `setDesc`, and nothing else.
+/// `leave` and `append` may change the opcodes of members with `setDesc`, and nothing else.
 class Bundler {
 public:
   using Members = llvm::ArrayRef<llvm::MachineInstr *>;
