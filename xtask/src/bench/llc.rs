@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 use super::passes;
 use crate::corpus::{Build, Corpus, Program};
 use crate::process::Run;
-use crate::{files, workspace};
+use crate::{files, packages, workspace};
 
 /// Whose allocator compiles.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -37,6 +37,16 @@ pub struct Llc {
 }
 
 impl Llc {
+    /// As [`new`](Self::new), with a fresh release build unless a plugin is given.
+    pub fn load(plugin: Option<&Path>, arguments: &[String]) -> Result<Llc> {
+        packages::install(&[packages::LLVM])?;
+        let plugin = match plugin {
+            Some(plugin) => std::path::absolute(plugin)?,
+            None => workspace::build_plugin()?,
+        };
+        Llc::new(&plugin, arguments)
+    }
+
     /// `arguments` go to llc whenever the plugin is loaded.
     pub fn new(plugin: &Path, arguments: &[String]) -> Result<Llc> {
         let llc = Llc {
@@ -61,7 +71,8 @@ impl Llc {
         Llc { version: self.version.clone(), chordal_arguments }
     }
 
-    fn command(&self, side: Side) -> Command {
+    /// llc with no more than the arguments of that side.
+    pub fn command(&self, side: Side) -> Command {
         let mut command = Command::new("llc-22");
         if side == Side::Chordal {
             command.args(&self.chordal_arguments);

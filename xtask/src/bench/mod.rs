@@ -10,6 +10,7 @@ mod debug;
 mod destruct;
 mod emulated;
 mod groups;
+mod growth;
 mod llc;
 mod passes;
 mod report;
@@ -51,6 +52,9 @@ struct Method {
     /// Only time the compiler.
     #[arg(long)]
     times: bool,
+    /// Compile at -O0, where stock is LLVM's fast allocator.
+    #[arg(long, requires = "times", conflicts_with = "profile")]
+    o0: bool,
     /// Leave chordal's input for each program in the folder PROGRAM/dump among the results.
     #[arg(long, conflicts_with = "times")]
     dump: bool,
@@ -83,6 +87,8 @@ enum Other {
     Groups(groups::Bench),
     /// Measure how much of their scope variables have locations in, beside stock LLVM.
     Debug(Subject),
+    /// Measure how time and memory grow with inputs that are hard on allocators.
+    Growth(growth::Bench),
 }
 
 /// What is compiled, and with what.
@@ -102,12 +108,7 @@ struct Subject {
 
 impl Subject {
     fn llc(&self) -> Result<Llc> {
-        packages::install(&[packages::LLVM])?;
-        let plugin = match &self.plugin {
-            Some(plugin) => std::path::absolute(plugin)?,
-            None => workspace::build_plugin()?,
-        };
-        Llc::new(&plugin, &self.arguments)
+        Llc::load(self.plugin.as_deref(), &self.arguments)
     }
 }
 
@@ -125,6 +126,7 @@ impl Bench {
             Some(Other::Destruct(bench)) => bench.run(),
             Some(Other::Groups(bench)) => bench.run(),
             Some(Other::Debug(subject)) => debug::measure(subject),
+            Some(Other::Growth(bench)) => bench.run(),
             None => self.measure(),
         }
     }
@@ -134,7 +136,8 @@ impl Bench {
         let programs = self.subject.selection.programs();
         let (corpus, profiled) = (&self.subject.corpus, self.method.profile);
         let folder = workspace::target()?.join(if profiled { "bench/profile" } else { "bench" });
-        let mut jobs = Job::all(&llc, corpus, &programs, Build::O2, &folder)?;
+        let build = if self.method.o0 { Build::O0 } else { Build::O2 };
+        let mut jobs = Job::all(&llc, corpus, &programs, build, &folder)?;
         if profiled {
             jobs.par_iter_mut().try_for_each(|job| {
                 let sources = corpus.sources(Some(job.program))?;

@@ -11,10 +11,10 @@ pub const LIST: &str = "-debug-pass=Structure";
 /// Makes llc report each pass's time.
 pub const TIME: &str = "-time-passes";
 
-/// The last pass that both sides run on SSA form.
-const BEFORE: &str = "Process Implicit Definitions";
+/// The last pass that both sides run on SSA form: at `-O0`, and at other levels.
+const BEFORE: [&str; 2] = ["Fast Tile Register Preconfigure", "Process Implicit Definitions"];
 /// The first pass that both sides run on physical registers.
-const AFTER: &str = "Machine Copy Propagation Pass";
+const AFTER: &str = "X86 Lower Tile Copy";
 /// Passes that return at once on our programs, so that their time is the timer's own.
 const IDLE: [&str; 3] =
     ["Contiguously Lay Out Funclets", "Insert fentry calls", "X86 Return Thunks"];
@@ -81,14 +81,22 @@ pub fn allocation(side: &[Pass], other: &[Pass]) -> Result<Vec<Pass>> {
     Ok(charged)
 }
 
+/// Their time together.
+pub fn total(passes: &[Pass]) -> f64 {
+    passes.iter().map(|pass| pass.seconds).sum()
+}
+
 /// The passes between [`BEFORE`] and [`AFTER`], and the rest.
 fn split(passes: &[Pass]) -> Result<(Vec<Pass>, Vec<Pass>)> {
-    let find = |name| {
-        let index = passes.iter().position(|pass| pass.name == name);
-        index.with_context(|| format!("llc did not run \"{name}\", which bounds allocation"))
+    // With a second pass of the same name, a side that left out the first would move its bound.
+    let find = |names: &[&str]| {
+        let name = names.iter().find(|&&name| passes.iter().any(|pass| pass.name == name));
+        let mut places = (0..passes.len()).filter(|&at| Some(&&*passes[at].name) == name);
+        let only = places.next().filter(|_| places.next().is_none());
+        only.with_context(|| format!("llc did not run {names:?} once, which bounds allocation"))
     };
     let mut outside = passes.to_vec();
-    let inside = outside.drain(find(BEFORE)? + 1..find(AFTER)?).collect();
+    let inside = outside.drain(find(&BEFORE)? + 1..find(&[AFTER])?).collect();
     Ok((inside, outside))
 }
 
@@ -128,16 +136,17 @@ Pass Arguments:  -a -b
 
     #[test]
     fn each_side_pays_for_the_region_and_for_what_only_it_runs() {
-        let stock = passes(&["Loops", BEFORE, "Liveness", "Scheduler", "Greedy", AFTER, "LICM"]);
+        let stock = passes(&["Loops", BEFORE[1], "Liveness", "Scheduler", "Greedy", AFTER, "LICM"]);
         let ours =
-            passes(&["Loops", BEFORE, "chordal scheduling", "chordal", AFTER, "Loops", "LICM"]);
+            passes(&["Loops", BEFORE[1], "chordal scheduling", "chordal", AFTER, "Loops", "LICM"]);
         assert_eq!(allocation(&stock, &ours).unwrap(), passes(&["Liveness", "Greedy"]));
         assert_eq!(allocation(&ours, &stock).unwrap(), passes(&["chordal", "Loops"]));
     }
 
     #[test]
     fn an_unknown_pipeline_is_an_error() {
-        let short = passes(&[BEFORE, "Greedy"]);
-        assert!(allocation(&short, &short).unwrap_err().to_string().contains(AFTER));
+        for odd in [passes(&[BEFORE[1], "Greedy"]), passes(&[BEFORE[1], AFTER, "Folding", AFTER])] {
+            assert!(allocation(&odd, &odd).unwrap_err().to_string().contains(AFTER));
+        }
     }
 }

@@ -1,11 +1,13 @@
 //! Processor times. The sides take turns, one process at a time, and each keeps its best run.
 
+use std::process::Command;
+
 use anyhow::{Context, Result};
 
 use super::llc::{Job, SIDES, isolated};
 use super::passes::{self, Pass};
 use crate::files;
-use crate::process::Run;
+use crate::process::{Finished, Run};
 
 /// What one side's compilation takes.
 pub struct Compilation {
@@ -17,30 +19,40 @@ pub struct Compilation {
 /// Times llc on both sides, and leaves the passes that were charged in `SIDE.passes`.
 pub fn compile(job: &Job, runs: u32) -> Result<[Compilation; 2]> {
     eprintln!("timing llc on {}", job.program.name);
-    let llc = |side, arguments: &[&str]| {
-        job.llc(side).args(["-filetype=obj", "-o", "/dev/null"]).args(arguments).capture()
-    };
-    let whole: [_; 2] = in_turn(runs, |index| llc(SIDES[index], &[]))?;
-    let timed: [_; 2] = in_turn(runs, |index| {
-        passes::parse(&llc(SIDES[index], &[passes::LIST, passes::TIME])?.stderr)
-    })?;
+    let whole: [_; 2] = in_turn(runs, |index| discarding(job.llc(SIDES[index])))?;
+    let timed: [_; 2] = in_turn(runs, |index| Ok(by_pass(job.llc(SIDES[index]))?.0))?;
 
     let summarise = |index: usize| -> Result<Compilation> {
-        let charged = timed[index].iter().map(|run| passes::allocation(run, &timed[1 - index][0]));
-        let charged = charged.collect::<Result<Vec<_>>>()?;
-        let total = |passes: &[Pass]| passes.iter().map(|pass| pass.seconds).sum::<f64>();
-        let best =
-            charged.iter().min_by(|a, b| total(a).total_cmp(&total(b))).context("no runs")?;
+        let best = best_allocation(&timed[index], &timed[1 - index][0])?;
         let lines =
             best.iter().map(|pass| format!("{:8.1} ms  {}\n", pass.seconds * 1e3, pass.name));
         files::write(&job.path(SIDES[index], "passes"), &lines.collect::<String>())?;
         Ok(Compilation {
-            allocation_seconds: total(best),
+            allocation_seconds: passes::total(&best),
             seconds: least(whole[index].iter().map(|run| run.seconds)),
             peak_bytes: whole[index].iter().map(|run| run.peak_bytes).min().context("no runs")?,
         })
     };
     Ok([summarise(0)?, summarise(1)?])
+}
+
+/// Has `llc` make an object file, and throws that away.
+fn discarding(mut llc: Command) -> Result<Finished> {
+    llc.args(["-filetype=obj", "-o", "/dev/null"]).capture()
+}
+
+/// The same, for the time of each pass and the peak memory.
+pub fn by_pass(mut llc: Command) -> Result<(Vec<Pass>, u64)> {
+    llc.args([passes::LIST, passes::TIME]);
+    let run = discarding(llc)?;
+    Ok((passes::parse(&run.stderr)?, run.peak_bytes))
+}
+
+/// The passes that count as allocation, from the one of a side's `runs` where they took least.
+pub fn best_allocation(runs: &[Vec<Pass>], other: &[Pass]) -> Result<Vec<Pass>> {
+    let charged = runs.iter().map(|run| passes::allocation(run, other));
+    let charged = charged.collect::<Result<Vec<_>>>()?.into_iter();
+    charged.min_by(|a, b| passes::total(a).total_cmp(&passes::total(b))).context("no runs")
 }
 
 /// Links the object files that counting left, and times `scale` rounds of the workload, in seconds.
