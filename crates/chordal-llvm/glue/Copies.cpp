@@ -144,9 +144,10 @@ bool InstructionReader::readLowPartWriter(MachineInstr &MI) {
   ValueId Rest = valueIn(T.Classes[Result], Insert.getOperand(1));
   erase(Insert);
   Def.setSubReg(Index);
-  Operands = {{Result, Role::Def, Constraint::Tied, 1},
-              {Rest, Role::Use, Constraint::Class, classOf(Whole)}};
-  Sites = {&Def, nullptr};
+  Operands.push_back({Result, Role::Def, Constraint::Tied, 1});
+  Sites.push_back(&Def);
+  Operands.push_back({Rest, Role::Use, Constraint::Class, classOf(Whole)});
+  Sites.push_back(nullptr);
   addGathered({}, {Origin::PartialDef, Index, 0, &MI});
   if (!MRI.use_nodbg_empty(Part))
     addCopy(value(Part), 0, Result, Index);

@@ -151,7 +151,10 @@ void FormTable::enter(MachineFunction &Function) {
   int SizeLevel = MF->getFunction().hasOptSize() + MF->getFunction().hasMinSize();
   Current = &Caches[{&MF->getSubtarget(), SizeLevel}];
   const TargetInstrInfo &TII = *MF->getSubtarget().getInstrInfo();
-  Current->ByOpcode.resize(TII.getNumOpcodes());
+  if (Current->ByOpcode.empty()) {
+    Current->ByOpcode.resize(TII.getNumOpcodes());
+    Current->Timing.init(&MF->getSubtarget());
+  }
   // The target's own opcodes are sorted by name, after the pseudo-instructions.
   if (!LowPartWriter && !Hooks->lowPartWriter().empty())
     LowPartWriter = *partition_point(seq(TII.getNumOpcodes()), [&](unsigned Opcode) {

@@ -9,6 +9,7 @@
 #include "chordal/Backend.h"
 #include "llvm/ADT/DenseMap.h"
 #include "llvm/CodeGen/MachineFunction.h"
+#include "llvm/CodeGen/TargetSchedule.h"
 #include <map>
 
 namespace chordal {
@@ -42,6 +43,8 @@ public:
   /// The opcode of `Backend::lowPartWriter`, or 0.
   unsigned lowPartWriter() const { return LowPartWriter; }
 
+  const llvm::TargetSchedModel &timing() const { return Current->Timing; }
+
   Forms of(const llvm::MachineInstr &MI) {
     Forms Known = Current->ByOpcode[MI.getOpcode()];
     return Known.IsKnown ? Known : lookUp(MI);
@@ -51,6 +54,7 @@ private:
   struct Cache {
     std::vector<Forms> ByOpcode;
     llvm::DenseMap<std::pair<unsigned, int64_t>, Forms> ByImmediate;
+    llvm::TargetSchedModel Timing;
   };
 
   Forms lookUp(const llvm::MachineInstr &MI);

@@ -13,11 +13,7 @@ Register stackPointer(const MachineFunction &MF) {
   return MF.getSubtarget().getTargetLowering()->getStackPointerRegisterToSaveRestore();
 }
 
-WrappedFrame::State WrappedFrame::after(const MachineInstr &MI, State Before) const {
-  if (Marker Which = markerOf(MI); Which == Marker::Open || Which == Marker::Close)
-    return Which == Marker::Open ? Before | IsUp : Before & ~IsUp;
-  if (Own.empty())
-    return Before;
+WrappedFrame::State WrappedFrame::afterAccess(const MachineInstr &MI, State Before) const {
   // Two saves may have become one instruction.
   State Now = Before;
   for (const MachineMemOperand *Access : MI.memoperands())
@@ -55,7 +51,8 @@ void WrappedFrame::insertMarker(MachineBasicBlock &MBB, MachineBasicBlock::itera
     New.addReg(Reg, Which == Marker::Open ? RegState::Implicit : RegState::ImplicitDefine);
 }
 
-void WrappedFrame::keepCallersValues(MachineFunction &MF) const {
+void WrappedFrame::keepCallersValues(
+    MachineFunction &MF, const SmallPtrSetImpl<const MachineBasicBlock *> &Framing) const {
   for (Save Saved : Own)
     MF.getRegInfo().disableCalleeSavedRegister(Saved.Reg);
 
@@ -66,7 +63,8 @@ void WrappedFrame::keepCallersValues(MachineFunction &MF) const {
       Exits.push_back({MBB, Now});
     return Now != Before;
   };
-  auto Heads = propagate(MF, atEntry(), Step, [](auto &&...) {});
+  auto Matters = [&](MachineBasicBlock &MBB) { return MBB.succ_empty() || Framing.contains(&MBB); };
+  auto Heads = propagate(MF, atEntry(), Matters, Step, [](auto &&...) {});
   for (MachineBasicBlock &MBB : MF)
     if (std::optional<State> Head = Heads[MBB.getNumber()])
       for (MCPhysReg Reg : unsaved(*Head))

@@ -53,7 +53,12 @@ struct WrappedFrame {
 
   bool isWrapped() const { return Moves || !Own.empty(); }
   State atEntry() const { return Moves ? 0 : IsUp; }
-  State after(const llvm::MachineInstr &MI, State Before) const;
+  State after(const llvm::MachineInstr &MI, State Before) const {
+    if (Marker Which = markerOf(MI); Which == Marker::Open || Which == Marker::Close)
+      return Which == Marker::Open ? Before | IsUp : Before & ~IsUp;
+    return Own.empty() || MI.memoperands_empty() ? Before : afterAccess(MI, Before);
+  }
+  State afterAccess(const llvm::MachineInstr &MI, State Before) const;
 
   /// Of `Own` and `Pushed`, those that have the caller's value and no copy of it.
   llvm::SmallVector<llvm::MCPhysReg, 6> unsaved(State Now) const;
@@ -62,8 +67,10 @@ struct WrappedFrame {
                     Marker Which) const;
 
   /// Once all saves and markers are in place: hides `Own` from the prologue inserter, and makes the
-  /// caller's values live wherever they are unsaved.
-  void keepCallersValues(llvm::MachineFunction &MF) const;
+  /// caller's values live wherever they are unsaved. `Framing` are the blocks that have them.
+  void
+  keepCallersValues(llvm::MachineFunction &MF,
+                    const llvm::SmallPtrSetImpl<const llvm::MachineBasicBlock *> &Framing) const;
 };
 
 /// What the passes of one pipeline share.
@@ -85,19 +92,22 @@ bool leavesAtCall(const llvm::MachineInstr &Call, const llvm::MachineBasicBlock 
 /// Walks each reachable block once, and returns what holds at the head of each, by number. That is
 /// what the first path to it brought; `Join(Block, Known, Brought)` is called for the others.
 /// `Step(MI, Facts)` moves past an instruction, and returns whether it changed the frame's state.
-template <typename Facts, typename StepFn, typename JoinFn>
-auto propagate(llvm::MachineFunction &MF, const Facts &AtEntry, StepFn Step, JoinFn Join) {
+/// It is called only in the blocks that `Matters`.
+template <typename Facts, typename Filter, typename StepFn, typename JoinFn>
+auto propagate(llvm::MachineFunction &MF, const Facts &AtEntry, Filter Matters, StepFn Step,
+               JoinFn Join) {
   llvm::SmallVector<std::optional<Facts>, 16> Heads(MF.getNumBlockIDs());
   llvm::SmallVector<llvm::MachineBasicBlock *, 32> Stack{&MF.front()};
   Heads[MF.front().getNumber()] = AtEntry;
   while (!Stack.empty()) {
     llvm::MachineBasicBlock &MBB = *Stack.pop_back_val();
-    const llvm::MachineInstr *Call = leavingCall(MBB);
+    auto First = Matters(MBB) ? MBB.begin() : MBB.end();
+    const llvm::MachineInstr *Call = First == MBB.end() ? nullptr : leavingCall(MBB);
     Facts Now = *Heads[MBB.getNumber()];
     // A landing pad finds the state that the call had, but with its arguments popped.
     std::optional<Facts> AtCall;
     bool IsLeaving = false;
-    for (llvm::MachineInstr &MI : MBB) {
+    for (llvm::MachineInstr &MI : llvm::make_range(First, MBB.end())) {
       IsLeaving |= &MI == Call;
       if (IsLeaving)
         AtCall = Now;

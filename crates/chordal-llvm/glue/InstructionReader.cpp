@@ -20,9 +20,7 @@ InstructionReader::InstructionReader(MachineFunction &MF, RegisterFile &File, Fo
                                      Translation &T)
     : MF(MF), MRI(MF.getRegInfo()), TII(*MF.getSubtarget().getInstrInfo()),
       TRI(*MF.getSubtarget().getRegisterInfo()), File(File), Table(Table), T(T),
-      FrameFamily(File[TRI.getFrameRegister(MF)].Family), Holders(File.numRegs()) {
-  Timing.init(&MF.getSubtarget());
-}
+      FrameFamily(File[TRI.getFrameRegister(MF)].Family), Holders(File.numRegs()) {}
 
 void InstructionReader::refuse(const Twine &Feature) {
   if (T.Unsupported.empty())
@@ -111,6 +109,8 @@ InstructionReader::Iterator InstructionReader::read(MachineInstr &MI) {
 /// it.
 bool InstructionReader::followCallSequence(const MachineInstr &MI) {
   bool Starts = TII.isFrameSetup(MI);
+  if (Starts)
+    T.MostArgumentBytes = std::max<uint64_t>(T.MostArgumentBytes, TII.getFrameSize(MI));
   // What fetches the address of a thread's variable is a call in all but name.
   NeedsFrame = !Starts && (Calling == Sequence::Arguments || Calling == Sequence::Outside);
   Calling = Starts ? Sequence::Arguments : Sequence::Outside;
@@ -139,7 +139,7 @@ void InstructionReader::addOrdinary(MachineInstr &MI) {
     if (Calling == Sequence::Arguments)
       Calling = Sequence::Called;
   }
-  if (IsSimple && !T.IsPlain && !offerRemat(MI, I)) {
+  if (IsSimple && !T.IsPlain && !offerRemat(MI, I) && T.IsOptimized) {
     offerForms(MI, I, O);
     offerRematFromInputs(MI, I);
   }
@@ -173,6 +173,8 @@ void InstructionReader::readTerminators(MachineBasicBlock &MBB) {
 void InstructionReader::gather(MachineInstr &MI) {
   for (MachineOperand &MO : MI.operands()) {
     if (MO.isReg()) {
+      if (!MO.getReg())
+        continue;
       if (MO.getReg().isVirtual())
         gatherVirtual(MI, MO);
       else if (isAllocatable(MO.getReg()))
@@ -203,11 +205,12 @@ void InstructionReader::gatherVirtual(MachineInstr &MI, MachineOperand &MO) {
     New.Access = MO.isEarlyClobber() ? Role::EarlyDef : Role::Def;
   } else if (MO.isTied()) {
     // Definitions come first, and a tied one has no class of its own: the use answers for both.
-    MachineOperand &DefSite = MI.getOperand(MI.findTiedOperandIdx(MO.getOperandNo()));
+    MachineOperand &DefSite = MI.getOperand(MI.findTiedOperandIdx(MI.getOperandNo(&MO)));
     if (!DefSite.getReg().isVirtual())
       return refuse("ties between virtual and physical registers");
-    Operand &Def = Operands[positionOf(DefSite)];
-    New.Value = valueIn(T.Classes[Def.Value], MO);
+    unsigned Position = positionOf(DefSite);
+    New.Value = valueIn(T.Classes[Operands[Position].Value], MO);
+    Operand &Def = Operands[Position];
     New.Argument = Def.Argument;
     Def.Limit = Constraint::Tied;
     Def.Argument = Operands.size();
@@ -328,13 +331,12 @@ void InstructionReader::defineWrites(Inst &I) {
   Mask = nullptr;
 }
 
-void InstructionReader::add(Inst I, Origin O, ArrayRef<Operand> New,
-                            MachineOperand *const *NewSites) {
-  for (auto [Position, Op] : enumerate(New)) {
-    T.Operands.push_back(Op);
-    T.Sites.push_back(NewSites ? NewSites[Position] : nullptr);
+void InstructionReader::add(Inst I, Origin O, ArrayRef<Operand> New) {
+  for (Operand Op : New) {
+    Operands.putAhead(Op);
+    Sites.putAhead(nullptr);
   }
-  I.OperandsEnd = T.Operands.size();
+  I.OperandsEnd = T.Operands.size() - Operands.size();
   T.Insts.push_back(I);
   T.Origins.push_back(O);
 }
@@ -347,9 +349,11 @@ void InstructionReader::addGathered(Inst I, Origin O) {
   if (O.MI || O.MBB)
     for (; NumPlacedDebug < T.Debug.size(); ++NumPlacedDebug)
       T.Debug[NumPlacedDebug].Next = T.Insts.size();
-  add(I, O, Operands, Sites.data());
-  Operands.clear();
-  Sites.clear();
+  I.OperandsEnd = T.Operands.size();
+  T.Insts.push_back(I);
+  T.Origins.push_back(O);
+  Operands.close();
+  Sites.close();
   IsSimple = true;
 }
 

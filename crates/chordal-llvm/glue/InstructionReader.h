@@ -7,9 +7,31 @@
 
 #include "Translation.h"
 #include "llvm/CodeGen/MachineRegisterInfo.h"
-#include "llvm/CodeGen/TargetSchedule.h"
 
 namespace chordal {
+
+/// The end of a buffer, where the instruction being read puts an item for each operand.
+template <typename Item> class Tail {
+public:
+  explicit Tail(Buffer<Item> &All) : All(All) {}
+
+  Item *begin() const { return All.begin() + Start; }
+  Item *end() const { return All.end(); }
+  size_t size() const { return All.size() - Start; }
+  bool empty() const { return All.size() == Start; }
+  Item &operator[](size_t Position) const { return begin()[Position]; }
+  void push_back(Item New) { All.push_back(New); }
+  void pop_back() { All.pop_back(); }
+
+  /// Adds an item of an instruction that has to come first.
+  void putAhead(Item New) { All.insert(All.begin() + Start++, New); }
+  /// Leaves the items to their instruction.
+  void close() { Start = All.size(); }
+
+private:
+  Buffer<Item> &All;
+  size_t Start = 0;
+};
 
 class InstructionReader {
 public:
@@ -106,8 +128,8 @@ private:
   Write *findWrite(llvm::MCRegister Reg);
   void noteWrite(Write New);
   void defineWrites(Inst &I);
-  void add(Inst I, Origin O, llvm::ArrayRef<Operand> New,
-           llvm::MachineOperand *const *NewSites = nullptr);
+  /// Adds an instruction with no machine operands, ahead of the one being read.
+  void add(Inst I, Origin O, llvm::ArrayRef<Operand> New);
   void addGathered(Inst I, Origin O);
 
   // Offers.cpp
@@ -143,7 +165,6 @@ private:
   const llvm::TargetRegisterInfo &TRI;
   RegisterFile &File;
   FormTable &Table;
-  llvm::TargetSchedModel Timing;
   Translation &T;
   /// That of the frame pointer, if there is one.
   RegId FrameFamily;
@@ -160,9 +181,9 @@ private:
   size_t NumPlacedDebug = 0;
   const uint32_t *LastMask = nullptr;
 
-  // The instruction being read. Its operands wait here, since they may need others ahead of it.
-  llvm::SmallVector<Operand, 16> Operands;
-  llvm::SmallVector<llvm::MachineOperand *, 16> Sites;
+  // The instruction being read.
+  Tail<Operand> Operands{T.Operands};
+  Tail<llvm::MachineOperand *> Sites{T.Sites};
   llvm::SmallVector<Write, 8> Writes;
   const uint32_t *Mask = nullptr;
   /// Its virtual registers are all whole and defined.

@@ -32,8 +32,9 @@ bool InstructionReader::offerRemat(const MachineInstr &MI, Inst &I) {
 void InstructionReader::offerRematFromInputs(const MachineInstr &MI, Inst &I) {
   auto IsInput = [](const Operand &O) { return O.Access == Role::Use; };
   auto IsPhysical = [](const MachineOperand &MO) { return MO.isReg() && MO.getReg().isPhysical(); };
-  if (Operands.size() < 2 || Operands.size() > 1 + std::size(Edit().Inputs) ||
-      Operands[0].Access != Role::Def || !all_of(drop_begin(Operands), IsInput) || !Writes.empty())
+  if (MI.getDesc().mayLoad() || Operands.size() < 2 ||
+      Operands.size() > 1 + std::size(Edit().Inputs) || Operands[0].Access != Role::Def ||
+      !all_of(drop_begin(Operands), IsInput) || !Writes.empty())
     return;
   if (I.Untied == NotOffered &&
       (Operands[0].Limit != Constraint::Class || any_of(MI.operands(), IsPhysical)))
@@ -42,7 +43,8 @@ void InstructionReader::offerRematFromInputs(const MachineInstr &MI, Inst &I) {
   if (MI.isPseudo() || MI.mayLoad() || !MI.isSafeToMove(SawStore) || MI.isNotDuplicable() ||
       MI.isConvergent())
     return;
-  I.Remat = std::min<unsigned>(CheapRematCost + Timing.computeInstrLatency(&MI), NotOffered - 1);
+  I.Remat =
+      std::min<unsigned>(CheapRematCost + Table.timing().computeInstrLatency(&MI), NotOffered - 1);
 }
 
 /// To the library this is a two-address instruction whose three-address form costs nothing.
@@ -78,10 +80,11 @@ void InstructionReader::offerForms(MachineInstr &MI, Inst &I, Origin &O) {
     Sites.pop_back();
     O.Is = Origin::Twins;
   }
-  for (auto [Op, Site] : zip(Operands, Sites)) {
-    size_t Position = Site ? Site - MI.operands_begin() : Forms::MaxFolded;
+  for (size_t Index = 0; Index < Operands.size(); ++Index) {
+    size_t Position = Sites[Index] ? Sites[Index] - MI.operands_begin() : Forms::MaxFolded;
     if (Position >= Forms::MaxFolded || !Possible.FoldedSize[Position])
       continue;
+    Operand &Op = Operands[Index];
     Operand &Folded = Op.Limit == Constraint::Tied ? Operands[Op.Argument] : Op;
     if (File.regClass(Folded.Argument).Size == Possible.FoldedSize[Position])
       Folded.Limit = Constraint::Foldable;
@@ -91,10 +94,9 @@ void InstructionReader::offerForms(MachineInstr &MI, Inst &I, Origin &O) {
     return;
   if (Possible.Partner && isVirtual(MI.getOperand(Possible.Partner))) {
     unsigned Partner = positionOf(MI.getOperand(Possible.Partner));
-    auto Members = [&](unsigned Position) {
-      return File.regClass(T.Classes[Operands[Position].Value]).Source->getRegisters();
-    };
-    if (Members(Partner) == Members(0))
+    ClassId Own = T.Classes[Operands[0].Value], Other = T.Classes[Operands[Partner].Value];
+    auto Members = [&](ClassId Class) { return File.regClass(Class).Source->getRegisters(); };
+    if (Own == Other || Members(Own) == Members(Other))
       I.Commutes = Partner;
   }
   auto AllowsUntying = [](const MachineOperand &MO) {

@@ -156,6 +156,7 @@ private:
     T.Thrown = Linked.Thrown;
     Marks Marked(MF, *Library);
     T.IsPlain = isPlain(MF.getFunction());
+    T.IsOptimized = Optimize;
     T.HasGroups = !Marked.empty();
     Bundles Bundled(MF, *File, T);
     Bundled.take();
@@ -209,7 +210,7 @@ private:
     if (Order.Size && !Labels.empty())
       copy(labels(MF, T), Labels.begin());
     if (Succeeds && T.Saving == Saves::WrappedWithFrame && Allocation.Slots.Size &&
-        !canMoveFrame(MF, *File, Allocation.Slots)) {
+        !canMoveFrame(MF, *File, T, Allocation.Slots)) {
       Function.Saving = T.Saving = Saves::Wrapped;
       Succeeds = Allocate();
     }
@@ -231,7 +232,7 @@ private:
     Callees->leave(MF, Waived);
     emitRemarks(MF, Known, Frame);
     if (Frame.isWrapped()) {
-      Frame.keepCallersValues(MF);
+      Frame.keepCallersValues(MF, T.Framing);
       Frames->Functions[&MF] = std::move(Frame);
     }
   }

@@ -113,7 +113,7 @@ public:
     CrossesCalls = allocatesAcrossCalls(NewConfig.getTM<TargetMachine>());
     if (CrossesCalls)
       Real->add(createSchedulingPass(Callees, NewConfig.getTM<TargetMachine>()));
-    Real->add(createGroupChoicePass(NewConfig.getTM<TargetMachine>()));
+    Real->add(createGroupChoicePass(Callees, NewConfig.getTM<TargetMachine>()));
   }
 
   void add(Pass *P) override {

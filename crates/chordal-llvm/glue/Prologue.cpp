@@ -17,6 +17,15 @@ using namespace llvm;
 namespace chordal {
 namespace {
 
+/// The markers that set the frame up or take it down, in no particular order.
+SmallVector<MachineInstr *, 16> markersOf(MachineFunction &MF) {
+  SmallVector<MachineInstr *, 16> Found;
+  for (MachineInstr &MI : MF.getRegInfo().def_instructions(stackPointer(MF)))
+    if (markerOf(MI) != Marker::None)
+      Found.push_back(&MI);
+  return Found;
+}
+
 class FramePass : public MachineFunctionPass {
 public:
   FramePass(char &ID, std::shared_ptr<WrappedFrames> Frames)
@@ -66,12 +75,10 @@ private:
     if (StringRef Name = backendOf(MF).flags(); !Flags && !Name.empty())
       Flags = registerNamed(MF, Name);
     bool OpensInFlags = false, ClosesInFlags = false;
-    for (MachineBasicBlock &MBB : MF)
-      for (MachineInstr &MI : MBB)
-        if (Marker Which = markerOf(MI); Which == Marker::Open || Which == Marker::Close)
-          (Which == Marker::Open ? OpensInFlags : ClosesInFlags) |=
-              Flags &&
-              MBB.computeRegisterLiveness(&TRI, Flags, MI, UINT_MAX) != MachineBasicBlock::LQR_Dead;
+    for (MachineInstr *MI : markersOf(MF))
+      (markerOf(*MI) == Marker::Open ? OpensInFlags : ClosesInFlags) |=
+          Flags && MI->getParent()->computeRegisterLiveness(&TRI, Flags, MI, UINT_MAX) !=
+                       MachineBasicBlock::LQR_Dead;
 
     auto Prepend = [&] {
       MF.push_front(MF.CreateMachineBasicBlock());
@@ -137,10 +144,8 @@ private:
   static void copyModels(MachineFunction &MF) {
     MachineBasicBlock &Prologue = MF.front(), &Epilogue = *Prologue.getNextNode(),
                       &After = *Epilogue.getNextNode();
-    for (MachineBasicBlock &MBB : drop_begin(MF, 3))
-      for (MachineInstr &MI : make_early_inc_range(MBB))
-        if (Marker Which = markerOf(MI); Which == Marker::Open || Which == Marker::Close)
-          copyAfter(MI, Which == Marker::Open ? Prologue : Epilogue);
+    for (MachineInstr *MI : markersOf(MF))
+      copyAfter(*MI, markerOf(*MI) == Marker::Open ? Prologue : Epilogue);
     Prologue.removeSuccessor(&Epilogue);
     Epilogue.removeSuccessor(&After);
     for (MachineBasicBlock *Model : {&Prologue, &Epilogue, &After})

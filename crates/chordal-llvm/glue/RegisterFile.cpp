@@ -34,7 +34,11 @@ void RegisterFile::findClasses(const MachineFunction &MF) {
         !Hooks.standIn(Name).empty())
       continue;
     bool IsScalable = Hooks.isScalable(Name);
-    Class New{RC, BitVector(TRI->getNumRegs()), sizeOf(*RC, IsScalable), Hooks.isBitwise(Name),
+    Class New{RC,
+              BitVector(TRI->getNumRegs()),
+              sizeOf(*RC, IsScalable),
+              TRI->getSpillAlign(*RC),
+              Hooks.isBitwise(Name),
               IsScalable};
     for (MCPhysReg Reg : RC->getRawAllocationOrder(MF))
       New.Members[Reg] = Usable[Reg];
@@ -139,7 +143,7 @@ void RegisterFile::describeClasses(const MachineFunction &MF) {
       if (C.Members[Reg])
         Order.push_back(Physicals[Reg].Id);
     chordal_add_class(&Library, slice(StringRef(TRI->getRegClassName(C.Source))), slice(Order),
-                      {C.Size, uint32_t(TRI->getSpillAlign(*C.Source).value())},
+                      {C.Size, uint32_t(C.Alignment.value())},
                       Hooks.isShort(TRI->getRegClassName(C.Source)));
   }
 }
@@ -186,7 +190,10 @@ void RegisterFile::enter(const MachineFunction &MF) {
   for (const MCPhysReg *Reg = MRI.getCalleeSavedRegs(); *Reg; ++Reg)
     if (Physicals[*Reg].Id != NoId)
       Listed.push_back(*Reg);
-  CalleeSaved = intern("callee_saved", Listed, nullptr);
+  if (CalleeSaved == EmptySet || Listed != CalleeSavedRegs) {
+    CalleeSaved = intern("callee_saved", Listed, nullptr);
+    CalleeSavedRegs = Listed;
+  }
 }
 
 StringRef RegisterFile::maskName(const uint32_t *Mask) const {
@@ -209,8 +216,11 @@ SetId RegisterFile::intern(StringRef Name, ArrayRef<MCPhysReg> Listed, const uin
   if (!IsNew)
     return Entry->second;
 
+  BitVector IsListed(Physicals.size());
+  for (MCPhysReg Reg : Listed)
+    IsListed.set(Reg);
   auto IsNamed = [&](MCPhysReg Reg) {
-    return is_contained(Listed, Reg) || (Mask && MachineOperand::clobbersPhysReg(Mask, Reg));
+    return IsListed[Reg] || (Mask && MachineOperand::clobbersPhysReg(Mask, Reg));
   };
   BitVector IsPart(Regs.size());
   SmallVector<RegId> Named, Except;
@@ -220,8 +230,8 @@ SetId RegisterFile::intern(StringRef Name, ArrayRef<MCPhysReg> Listed, const uin
       return Physicals[Sub].Id != NoId && Physicals[Sub].NumLanes < Physicals[Reg].NumLanes &&
              IsNamed(Sub);
     };
-    if (!IsNamed(Reg) || (Physicals[Reg].NumLanes > 1 && !is_contained(Listed, Reg) &&
-                          any_of(TRI->subregs(Reg), IsNamedLane)))
+    if (!IsNamed(Reg) ||
+        (Physicals[Reg].NumLanes > 1 && !IsListed[Reg] && any_of(TRI->subregs(Reg), IsNamedLane)))
       continue;
     Named.push_back(Id);
     for (MCPhysReg Sub : TRI->subregs(Reg))

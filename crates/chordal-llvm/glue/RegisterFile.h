@@ -40,6 +40,7 @@ public:
     const llvm::TargetRegisterClass *Source;
     llvm::BitVector Members;
     uint32_t Size;
+    llvm::Align Alignment;
     bool IsBitwise;
     bool IsScalable;
     bool IsTuple = false;
@@ -127,6 +128,7 @@ private:
   bool HasSameSizes = true;
   llvm::BitVector ReservedBits;
   SetId Reserved = EmptySet;
+  llvm::SmallVector<llvm::MCPhysReg, 32> CalleeSavedRegs;
   SetId CalleeSaved = EmptySet;
   const uint32_t *LastMask = nullptr;
   SetId LastMaskSet = EmptySet;

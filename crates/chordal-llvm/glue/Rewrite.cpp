@@ -134,10 +134,14 @@ private:
     if (Chosen == Form::Deleted) {
       if (O.MI)
         Deleted.push_back(O.MI);
+      else if (O.Is == Origin::SomeLanes)
+        Unwritten.push_back(I);
       return true;
     }
-    uint32_t Begin = T.operandsBegin(I), InSlot = NoIndex;
-    for (uint32_t Operand = Begin; Operand < T.Insts[I].OperandsEnd; ++Operand) {
+    if (O.Is == Origin::Copy || O.Is == Origin::SomeLanes)
+      Unwritten.push_back(I);
+    uint32_t Begin = T.operandsBegin(I), End = T.Insts[I].OperandsEnd, InSlot = NoIndex;
+    for (uint32_t Operand = Begin; Operand < End; ++Operand) {
       MachineOperand *MO = T.Sites[Operand];
       if (!MO)
         continue;
@@ -160,7 +164,7 @@ private:
     MO.setSubReg(0);
     MO.setReg(Reg);
     MO.setIsRenamable();
-    if (MO.isUse())
+    if (MO.isKill())
       MO.setIsKill(false);
   }
 
@@ -240,14 +244,18 @@ private:
         else
           insertEdit(Where, *Next);
     };
-    for (InstId I = 0; I < T.Insts.size(); ++I) {
-      if (Next != End && Next->At == Point{I, false})
-        InsertEdits(T.position(I));
-      if (T.Origins[I].Is == Origin::Copy && Allocation.Forms[I] != Form::Deleted)
+    auto InsertUpTo = [&](InstId Last) {
+      while (Next != End && !Next->At.IsEdge && Next->At.Index <= Last)
+        InsertEdits(T.position(Next->At.Index));
+    };
+    for (InstId I : Unwritten) {
+      InsertUpTo(I);
+      if (T.Origins[I].Is == Origin::Copy)
         insertKeptCopy(I);
-      else if (T.Origins[I].Is == Origin::SomeLanes)
+      else
         defineWhole(I);
     }
+    InsertUpTo(NoIndex);
     while (Next != End) {
       if (MachineBasicBlock *MBB = EdgeBlocks.lookup(Next->At.Index)) {
         InsertEdits({MBB, MBB->begin()});
@@ -307,6 +315,8 @@ private:
     auto [MBB, Before] = Where;
     if (isOfReturnAddress(E))
       return;
+    if (E.Action >= Edit::Save)
+      T.Framing.insert(MBB);
     switch (E.Action) {
     case Edit::Move:
       build(Where, TargetOpcode::COPY, File.reg(E.To)).addReg(File.reg(E.From));
@@ -353,6 +363,8 @@ private:
   DenseMap<uint32_t, MachineBasicBlock *> EdgeBlocks;
   /// The instruction for each rematerialization that has inputs.
   DenseMap<const Edit *, MachineInstr *> Reruns;
+  /// The instructions that may take code and have none yet, in order.
+  SmallVector<InstId, 32> Unwritten;
   /// These serve as positions and as models for rematerialization until the end.
   SmallVector<MachineInstr *, 32> Deleted;
   bool HasStackLiveIns = false;

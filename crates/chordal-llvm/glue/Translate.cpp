@@ -109,11 +109,13 @@ private:
     if (!NumPhis)
       return;
 
+    uint32_t End = Sources.size();
     for (MachineBasicBlock *Predecessor : MBB.predecessors()) {
       uint32_t Previous = std::exchange(info(*Predecessor).LastRow, Rows.size());
-      Rows.push_back({&MBB, uint32_t(Sources.size()), Previous});
-      Sources.resize(Sources.size() + NumPhis);
+      Rows.push_back({&MBB, End, Previous});
+      End += NumPhis;
     }
+    Sources.resize(End);
     for (uint32_t Column = 0; Column < NumPhis; ++Column) {
       MachineInstr &Phi = *Phis[Info.ParamsBegin + Column];
       for (unsigned I = 1; I < Phi.getNumOperands(); I += 2) {
@@ -153,12 +155,9 @@ private:
   }
 
   void endBlock(const MachineBasicBlock &MBB) {
-    float Frequency = NoFrequency;
-    // Where size is the cost, an instruction costs the same in any block. Otherwise, without a
-    // profile, frequencies say no more than the edges' probabilities do.
-    if (MF.getFunction().hasOptSize())
-      Frequency = 1;
-    else if (Known.Frequencies && MF.getFunction().hasProfileData())
+    float Frequency = IsFlat ? 1 : NoFrequency;
+    // Without a profile, frequencies say no more than the edges' probabilities do.
+    if (!IsFlat && HasProfile)
       Frequency = Known.Frequencies->getBlockFreqRelativeToEntryBlock(&MBB);
     T.Blocks.push_back(
         {info(MBB).ParamsEnd, uint32_t(T.Insts.size()), uint32_t(T.Edges.size()), Frequency});
@@ -170,9 +169,10 @@ private:
     float Total = 0;
     // For all but the two kinds of successor below, LLVM's answer depends on the branch alone.
     std::optional<bool> CanSplit;
-    auto Branch = MBB.getFirstTerminator();
-    if (MBB.succ_size() == 1 && (Branch == MBB.end() || Branch->isUnconditionalBranch()))
-      CanSplit = true;
+    if (MBB.succ_size() == 1)
+      if (auto Branch = MBB.getFirstTerminator();
+          Branch == MBB.end() || Branch->isUnconditionalBranch())
+        CanSplit = true;
     for (auto It = MBB.succ_begin(); It != MBB.succ_end(); ++It) {
       MachineBasicBlock &To = **It;
       if (!IsChosen(&To))
@@ -206,12 +206,15 @@ private:
   const Analyses &Known;
   Translation &T;
   InstructionReader Reader;
+  /// Where size is the cost, an instruction costs the same in any block.
+  bool IsFlat = !T.IsOptimized || MF.getFunction().hasOptSize();
+  bool HasProfile = Known.Frequencies && MF.getFunction().hasProfileData();
   /// By block number.
-  std::vector<BlockInfo> Infos;
-  std::vector<Row> Rows;
-  std::vector<const MachineOperand *> Sources;
+  SmallVector<BlockInfo, 32> Infos;
+  SmallVector<Row, 32> Rows;
+  SmallVector<const MachineOperand *, 64> Sources;
   /// In the order of `T.Params`.
-  std::vector<MachineInstr *> Phis;
+  SmallVector<MachineInstr *, 32> Phis;
 };
 
 } // namespace
@@ -271,9 +274,10 @@ void emptyBlock(MachineBasicBlock &MBB) {
 void translate(MachineFunction &MF, RegisterFile &File, FormTable &Forms, const Analyses &Known,
                Saves Permitted, Translation &T) {
   T.Saving = Permitted;
+  T.MostArgumentBytes = 0;
   auto Clear = [](auto &...Buffers) { (Buffers.clear(), ...); };
   Clear(T.Classes, T.Blocks, T.Params, T.Insts, T.Operands, T.Edges, T.Args, T.Watched,
-        T.BlockOrigins, T.Origins, T.Sites, T.Debug, T.Unsupported);
+        T.BlockOrigins, T.Origins, T.Sites, T.Debug, T.Framing, T.Unsupported);
   T.Values.assign(MF.getRegInfo().getNumVirtRegs(), NoIndex);
   Translator(MF, File, Forms, Known, T).run();
   limitSaves(MF, File, T);

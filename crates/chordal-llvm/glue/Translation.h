@@ -72,6 +72,10 @@ struct Translation {
   bool HasGroups;
   /// No instruction is offered in another form, or to be run again.
   bool IsPlain;
+  /// If not, as at -O0, no instruction is offered in another form and all blocks count alike.
+  bool IsOptimized;
+  /// The most that any call's arguments take of the stack.
+  uint64_t MostArgumentBytes;
   /// What every exception destroys, on top of its call's mask. This one field is given, not filled.
   const uint32_t *Thrown = nullptr;
   Buffer<ClassId> Classes;
@@ -96,6 +100,8 @@ struct Translation {
   /// By edit, once a function with bundles is rewritten: the instruction that it became, if only
   /// one.
   Buffer<llvm::MachineInstr *> Inserted;
+  /// Once the function is rewritten: the blocks with a save, a restore or a marker.
+  llvm::SmallPtrSet<const llvm::MachineBasicBlock *, 16> Framing;
   JumpTables Tables;
   /// The first thing met that the plugin does not handle, if any.
   std::string Unsupported;
@@ -150,11 +156,12 @@ void forwardReservedRegisters(llvm::MachineFunction &MF, const RegisterFile &Fil
 /// How far from the entry a function's saves and its frame may be.
 Saves permittedSaves(llvm::MachineFunction &MF, const RegisterFile &File);
 
-/// Lowers `T.Saving` if a slot for one of the values could realign or stretch the frame.
+/// Lowers `T.Saving` if the frame is too large to move, or if a slot for one of the values could
+/// realign or stretch it.
 void limitSaves(const llvm::MachineFunction &MF, const RegisterFile &File, Translation &T);
 
 /// Whether the frame, with these slots, is small enough to be set up anywhere.
-bool canMoveFrame(const llvm::MachineFunction &MF, const RegisterFile &File,
+bool canMoveFrame(const llvm::MachineFunction &MF, const RegisterFile &File, const Translation &T,
                   Slice<SlotShape> Slots);
 
 /// Fills `T` from `MF`, and takes the phis and copies out of `MF`, which is not valid code again

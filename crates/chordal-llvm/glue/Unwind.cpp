@@ -11,7 +11,6 @@
 #include "llvm/CodeGen/MachineFunctionPass.h"
 #include "llvm/CodeGen/MachineRegisterInfo.h"
 #include "llvm/CodeGen/TargetInstrInfo.h"
-#include "llvm/IR/PassTimingInfo.h"
 #include "llvm/MC/MCAsmInfo.h"
 #include "llvm/MC/MCDwarf.h"
 #include "llvm/Target/TargetMachine.h"
@@ -70,7 +69,7 @@ public:
       if (Known.Saves != Brought.Saves)
         fail(MBB, "paths with different saves meet");
     };
-    auto Heads = propagate(MF, Initial, Step, Join);
+    auto Heads = propagate(MF, Initial, [](auto &) { return true; }, Step, Join);
 
     Rules Previous = Initial;
     for (MachineBasicBlock &MBB : MF)
@@ -217,8 +216,10 @@ public:
 
   bool runOnMachineFunction(MachineFunction &MF) override {
     const WrappedFrame *Frame = Frames->find(MF);
+    // One block, or code without directives, has nothing to restate.
     if (!Frame)
-      return runStock(MF);
+      return &MF.front() != &MF.back() && !MF.getFrameInstructions().empty() &&
+             (*Stock.*Entry::Run)(MF);
     Unwinder(MF, *Frame).run();
     Frames->Functions.erase(&MF);
     return true;
@@ -229,17 +230,6 @@ private:
   struct Entry : MachineFunctionPass {
     static constexpr auto Run = &Entry::runOnMachineFunction;
   };
-
-  /// Under -time-passes, its time goes under its own name.
-  bool runStock(MachineFunction &MF) {
-    Timer *Own = getPassTimer(this), *Theirs = getPassTimer(Stock.get());
-    if (Own)
-      Own->yieldTo(*Theirs);
-    bool HasChanged = (*Stock.*Entry::Run)(MF);
-    if (Own)
-      Theirs->yieldTo(*Own);
-    return HasChanged;
-  }
 
   std::shared_ptr<WrappedFrames> Frames;
   std::unique_ptr<MachineFunctionPass> Stock;

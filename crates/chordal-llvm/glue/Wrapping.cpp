@@ -1,5 +1,6 @@
 // Tells the library how much of a function it may shrink-wrap.
 
+#include "Attributes.h"
 #include "Translation.h"
 #include "llvm/CodeGen/MachineFrameInfo.h"
 #include "llvm/CodeGen/MachineRegisterInfo.h"
@@ -29,11 +30,12 @@ bool hasElasticFrame(const MachineFunction &MF, const RegisterFile &File) {
 Saves permittedSaves(MachineFunction &MF, const RegisterFile &File) {
   const Function &F = MF.getFunction();
   MachineFrameInfo &MFI = MF.getFrameInfo();
-  auto Has = [&](auto... Names) { return (F.hasFnAttribute(Names) || ...); };
+  auto Has = [&](auto... Kinds) { return (F.hasFnAttribute(Kinds) || ...); };
   auto Takes = [&](auto... Kinds) { return (F.getAttributes().hasAttrSomewhere(Kinds) || ...); };
 
   bool HasPlainConvention =
-      !Has("no_caller_saved_registers", "no_callee_saved_registers", "zero-call-used-regs") &&
+      !hasAnyAttribute(
+          F, {"no_caller_saved_registers", "no_callee_saved_registers", "zero-call-used-regs"}) &&
       !Takes(Attribute::SwiftError, Attribute::SwiftAsync) && !MF.getTarget().Options.EnableIPRA;
   // Something other than an unwinder reads or rewrites the callee-saved registers.
   bool SharesSaves = MF.exposesReturnsTwice() || MF.callsEHReturn() || MF.callsUnwindInit() ||
@@ -49,13 +51,13 @@ Saves permittedSaves(MachineFunction &MF, const RegisterFile &File) {
   // The prologue branches, or needs the flags or a scratch register.
   bool HasBusyPrologue = MF.getSubtarget().getRegisterInfo()->hasStackRealignment(MF) ||
                          MFI.hasVarSizedObjects() || MFI.hasOpaqueSPAdjustment() ||
-                         Has("probe-stack") || !canMoveFrame(MF, File, {});
+                         F.hasFnAttribute("probe-stack");
   // A run-time library expects the frame anywhere, or patches the entry and the returns.
   bool IsInstrumented =
       Has(Attribute::SanitizeAddress, Attribute::SanitizeHWAddress, Attribute::SanitizeMemory,
           Attribute::SanitizeThread, Attribute::SanitizeType) ||
-      Has("patchable-function", "patchable-function-entry", "fentry-call", "function-instrument",
-          "xray-instruction-threshold");
+      hasAnyAttribute(F, {"patchable-function", "patchable-function-entry", "fentry-call",
+                          "function-instrument", "xray-instruction-threshold"});
   // The smallest code loads a constant by pushing it, long after allocation.
   bool Stays = HasBusyPrologue || IsInstrumented || F.hasMinSize();
   return std::min(Stays ? Saves::Wrapped : Saves::WrappedWithFrame, File.Hooks.permittedSaves(MF));
@@ -63,28 +65,26 @@ Saves permittedSaves(MachineFunction &MF, const RegisterFile &File) {
 
 void limitSaves(const MachineFunction &MF, const RegisterFile &File, Translation &T) {
   const TargetRegisterInfo &TRI = *MF.getSubtarget().getRegisterInfo();
+  if (T.Saving == Saves::WrappedWithFrame && !canMoveFrame(MF, File, T, {}))
+    T.Saving = Saves::Wrapped;
   Saves Limit = File.Hooks.savesBelowPushes() ? Saves::Wrapped : Saves::OnEntry;
   if (T.Saving <= Limit)
     return;
   Align Natural = MF.getSubtarget().getFrameLowering()->getStackAlign();
-  bool CanRealign = TRI.canRealignStack(MF);
   auto WouldStretch = [&](ClassId Id) {
     const RegisterFile::Class &C = File.regClass(Id);
-    return C.IsScalable || (CanRealign && TRI.getSpillAlign(*C.Source) > Natural);
+    return C.IsScalable || (C.Alignment > Natural && TRI.canRealignStack(MF));
   };
   if (any_of(T.Classes, WouldStretch))
     T.Saving = Limit;
 }
 
-bool canMoveFrame(const MachineFunction &MF, const RegisterFile &File, Slice<SlotShape> Slots) {
-  const TargetInstrInfo &TII = *MF.getSubtarget().getInstrInfo();
-  uint64_t Size = MF.getFrameInfo().estimateStackSize(MF), Arguments = 0;
+bool canMoveFrame(const MachineFunction &MF, const RegisterFile &File, const Translation &T,
+                  Slice<SlotShape> Slots) {
+  uint64_t Size = MF.getFrameInfo().estimateStackSize(MF) + T.MostArgumentBytes;
   for (SlotShape Slot : Slots)
     Size += Slot.Size + Slot.Align / 2;
-  for (const MachineInstr &MI : MF.getRegInfo().def_instructions(stackPointer(MF)))
-    if (TII.isFrameSetup(MI))
-      Arguments = std::max<uint64_t>(Arguments, TII.getFrameSize(MI));
-  return Size + Arguments <= File.Hooks.largestMovingFrame();
+  return Size <= File.Hooks.largestMovingFrame();
 }
 
 } // namespace chordal

@@ -69,7 +69,7 @@ impl Allocator {
         if let Some(order) = self.delays.propose(facts, delayer) {
             function.reorder(order);
             delayer.renumber(function, order);
-            self.analyser.run(target, function)?;
+            self.analyser.run_reordered(target, function)?;
         }
         self.decide(target, function)?;
         let facts = &self.analyser.facts(target, function, self.options);
@@ -205,12 +205,19 @@ impl Delays {
     }
 
     fn arrange(&mut self, function: &Function) -> &[Inst] {
-        let mut keys: Vec<_> = function.all_insts().map(|inst| (inst, Inst(0))).collect();
-        self.moves.iter().for_each(|&(past, inst)| keys[inst.index()] = (past, Inst(inst.0 + 1)));
+        let mut moved: Vec<_> = self.moves.iter().map(|&(_, inst)| inst).collect();
+        moved.sort_unstable();
+        self.moves.sort_unstable();
+        let (mut moved, mut moves) = (moved.into_iter().peekable(), self.moves.iter().peekable());
         self.order.clear();
-        self.order.extend(function.all_insts());
-        // Nearly all are in place, which this sort is quick to find.
-        self.order.sort_by_key(|inst| keys[inst.index()]);
+        for inst in function.all_insts() {
+            if moved.next_if_eq(&inst).is_none() {
+                self.order.push(inst);
+            }
+            while let Some(&(_, follower)) = moves.next_if(|&&(past, _)| past == inst) {
+                self.order.push(follower);
+            }
+        }
         &self.order
     }
 }

@@ -195,6 +195,25 @@ impl Function {
         self.insts.add((instruction, Span::new(start, self.operands.len())))
     }
 
+    /// Adds several instructions to the current block, which is quicker than one at a time. Each comes
+    /// with the position among `operands` where its own end. Panics if those do not rise to the last.
+    #[inline]
+    pub fn add_insts(
+        &mut self,
+        instructions: impl IntoIterator<Item = (Instruction, usize)>,
+        operands: impl IntoIterator<Item = Operand>,
+    ) {
+        let first = self.operands.len();
+        self.operands.extend(operands);
+        let mut start = first;
+        self.insts.extend(instructions.into_iter().map(|(instruction, end)| {
+            assert!(start <= first + end, "the ends of operands must rise");
+            (instruction, Span::new(core::mem::replace(&mut start, first + end), first + end))
+        }));
+        assert_eq!(start, self.operands.len(), "the last instruction must end the operands");
+        self.current().insts.end = self.insts.len() as u32;
+    }
+
     /// Adds an edge out of the current block, with an argument for each parameter of the successor.
     /// An argument and its parameter have classes of one size, one of which includes the other.
     #[inline]
@@ -346,12 +365,23 @@ impl Function {
     /// Makes instruction `n` the one that was `order[n]`. Each stays in its block, and calls stay where
     /// they are.
     pub(crate) fn reorder(&mut self, order: &[Inst]) {
-        let (insts, operands) = (self.insts.clone(), core::mem::take(&mut self.operands));
-        self.operands.reserve(operands.len());
-        for (new, &old) in self.insts.iter_mut().zip(order) {
-            let ((instruction, span), start) = (insts[old], self.operands.len());
-            self.operands.extend_from_slice(&operands[span.range()]);
-            *new = (instruction, Span::new(start, self.operands.len()));
+        let (mut insts, mut operands, mut reach) = (Vec::new(), Vec::new(), Inst(0));
+        for (new, &old) in self.insts.ids().zip(order) {
+            reach = reach.max(old);
+            if insts.is_empty() && reach == new {
+                continue;
+            }
+            // The instructions of a stretch trade places among themselves, and are put back at its end.
+            let first = new.index() - insts.len();
+            let base = self.operand_range(Inst::new(first)).start;
+            let start = base + operands.len();
+            operands.extend_from_slice(self.operands(old));
+            insts.push((*self.instruction(old), Span::new(start, base + operands.len())));
+            if reach == new {
+                self.operands[base..base + operands.len()].copy_from_slice(&operands);
+                (first..).zip(insts.drain(..)).for_each(|(at, it)| self.insts[Inst::new(at)] = it);
+                operands.clear();
+            }
         }
     }
 

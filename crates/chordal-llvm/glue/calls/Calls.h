@@ -64,6 +64,8 @@ public:
   std::optional<ScratchRegisters> Scratch;
   /// The module's summary, if that is to be written.
   std::optional<Survey> Summary;
+  /// As `Survey::WithAssembly`, if there was a survey. It spares the next pass a walk of its own.
+  std::optional<llvm::SmallPtrSet<const llvm::Function *, 4>> WithAssembly;
   /// Whether a pass after the first look at the final code may move code to other sections.
   bool SplitsLate = false;
 

@@ -53,6 +53,7 @@ public:
     if (SummaryPath.empty() && (IsShared || !Summary.Globals.empty()) && follow(M, Summary))
       Summary = Survey(M, Machine, Hooks, false);
     schedule(M, Summary);
+    Known->WithAssembly = Summary.WithAssembly;
     if (!SummaryPath.empty())
       Known->Summary = std::move(Summary);
     return true;
@@ -67,6 +68,7 @@ public:
     Known->Functions.clear();
     Known->Entries.clear();
     Known->Summary.reset();
+    Known->WithAssembly.reset();
     return false;
   }
 

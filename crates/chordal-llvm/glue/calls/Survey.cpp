@@ -1,4 +1,5 @@
 #include "Survey.h"
+#include "../Attributes.h"
 #include "../Bisection.h"
 #include "llvm/Analysis/BlockFrequencyInfo.h"
 #include "llvm/Analysis/BranchProbabilityInfo.h"
@@ -24,8 +25,14 @@ constexpr StringLiteral StackPointers[] = {"sp}", "{x2}"};
 
 /// Empty for a type that is no scalar.
 StringRef shapeOf(Type *T) {
-  auto Found = find_if(Shapes, [&](StringRef It) { return typeOfShape(It, T->getContext()) == T; });
-  return Found == std::end(Shapes) ? StringRef() : StringRef(*Found);
+  if (T->isIntegerTy()) {
+    std::string Name = "i" + std::to_string(T->getIntegerBitWidth());
+    const StringLiteral *Found = find(Shapes, Name);
+    return Found == std::end(Shapes) ? StringRef() : StringRef(*Found);
+  }
+  if (T->isPointerTy())
+    return T->getPointerAddressSpace() ? "" : "ptr";
+  return T->isFloatTy() ? "float" : T->isDoubleTy() ? "double" : "";
 }
 
 Binding bindingOf(const GlobalValue &GV) {
@@ -72,7 +79,7 @@ bool isOrdinary(const Function &F) {
   return (F.getCallingConv() == CallingConv::C || F.getCallingConv() == CallingConv::Fast) &&
          !F.hasOptNone() && !isPlain(F) && !F.hasFnAttribute(Attribute::Naked) &&
          !F.hasFnAttribute(Attribute::ReturnsTwice) && !F.hasPrologueData() && !F.hasGC() &&
-         none_of(Extras, [&](StringRef Name) { return F.hasFnAttribute(Name); });
+         !hasAnyAttribute(F, Extras);
 }
 
 /// Whether it can be called by other than the direct calls in its module's IR.
@@ -104,6 +111,7 @@ struct Traits {
   bool CannotHold = false;
   /// Its type must stay as it is, or it would notice a wrapper.
   bool CannotCarry = false;
+  bool HasAssembly = false;
 
   void note(const Instruction &I) {
     IsRigid |= movesStack(I);
@@ -111,6 +119,7 @@ struct Traits {
     auto *Call = dyn_cast<CallBase>(&I);
     if (!Call)
       return;
+    HasAssembly |= Call->isInlineAsm();
     Intrinsic::ID Id = Call->getIntrinsicID();
     bool ReturnsTwice = Call->hasFnAttr(Attribute::ReturnsTwice) || Id == Intrinsic::eh_sjlj_setjmp;
     IsRigid |= ReturnsTwice || Id == Intrinsic::stackrestore;
@@ -153,35 +162,44 @@ public:
   }
 
   struct Body {
-    std::vector<Outline> Blocks;
-    std::vector<Jump> Jumps;
-    std::vector<Event> Events;
+    SmallVector<Outline, 0> Blocks;
+    SmallVector<Jump, 0> Jumps;
+    SmallVector<Event, 0> Events;
     Traits Found;
   };
 
   Body outline(Function &F) {
-    Body B;
+    // A body is copied out of this, so that its lists take no more room than they need.
+    Body &B = Draft;
+    B.Blocks.clear();
+    B.Jumps.clear();
+    B.Events.clear();
+    B.Found = {};
     Positions.resize(F.getMaxBlockNumber());
-    for (auto [Position, BB] : enumerate(F))
-      Positions[BB.getNumber()] = Position;
     for (const BasicBlock &BB : F) {
+      Positions[BB.getNumber()] = B.Blocks.size();
       uint32_t Count = 0;
       for (const Instruction &I : BB) {
         ++Count;
-        B.Found.note(I);
+        if (isa<GetElementPtrInst, BinaryOperator, CmpInst, CastInst, PHINode, BranchInst>(I))
+          continue;
+        if (!isa<LoadInst, StoreInst>(I))
+          B.Found.note(I);
         addEvent(I, B.Events);
       }
       addJumps(*BB.getTerminator(), B.Jumps);
       B.Blocks.push_back({uint32_t(B.Events.size()), uint32_t(B.Jumps.size()), Count, NoFrequency,
                           isa<ReturnInst>(BB.getTerminator())});
     }
+    for (Jump &Next : B.Jumps)
+      Next.To = Positions[Next.To];
     if (F.hasProfileData())
       addFrequencies(F, B.Blocks);
     return B;
   }
 
 private:
-  void addEvent(const Instruction &I, std::vector<Event> &Events) const {
+  void addEvent(const Instruction &I, SmallVectorImpl<Event> &Events) const {
     switch (effectOf(I)) {
     case Effect::Barrier:
       return Events.push_back({Event::Barrier});
@@ -197,17 +215,18 @@ private:
     }
   }
 
-  void addJumps(const Instruction &Terminator, std::vector<Jump> &Jumps) const {
+  /// They name their targets by LLVM's numbers, for now.
+  static void addJumps(const Instruction &Terminator, SmallVectorImpl<Jump> &Jumps) {
     SmallVector<uint32_t> Weights;
-    if (Terminator.getNumSuccessors() > 1)
+    if (Terminator.hasMetadataOtherThanDebugLoc() && Terminator.getNumSuccessors() > 1)
       extractBranchWeights(Terminator, Weights);
     for (auto [Index, To] : enumerate(successors(&Terminator)))
-      Jumps.push_back({Positions[To->getNumber()],
+      Jumps.push_back({To->getNumber(),
                        Index < Weights.size() ? float(Weights[Index]) : NoFrequency,
-                       To->isEHPad()});
+                       !isa<BranchInst, SwitchInst>(Terminator) && To->isEHPad()});
   }
 
-  static void addFrequencies(Function &F, std::vector<Outline> &Blocks) {
+  static void addFrequencies(Function &F, MutableArrayRef<Outline> Blocks) {
     DominatorTree Dominators(F);
     LoopInfo Loops(Dominators);
     BranchProbabilityInfo Probabilities(F, Loops, nullptr, &Dominators);
@@ -219,6 +238,7 @@ private:
   DenseMap<const GlobalValue *, uint32_t> Numbers;
   /// By block number.
   std::vector<uint32_t> Positions;
+  Body Draft;
 };
 
 } // namespace
@@ -243,13 +263,21 @@ Survey::Survey(Module &M, const TargetMachine &Machine, const Backend &Hooks, bo
   std::vector<Outliner::Body> Bodies(Procedures.size());
   std::vector<bool> KeepsConvention(Procedures.size());
   std::vector<const TargetSubtargetInfo *> Subtargets;
+  // LLVM finds a subtarget by a long string that it makes of the attributes.
+  DenseMap<AttributeSet, const TargetSubtargetInfo *> ByAttributes;
+  auto SubtargetOf = [&](const Function &F) {
+    const TargetSubtargetInfo *&Known = ByAttributes[F.getAttributes().getFnAttrs()];
+    return Known = Known ? Known : Machine.getSubtargetImpl(F);
+  };
   for (Function *F : Procedures)
-    Subtargets.push_back(F->isDeclaration() ? nullptr : Machine.getSubtargetImpl(*F));
+    Subtargets.push_back(F->isDeclaration() ? nullptr : SubtargetOf(*F));
   Outliner Reader(*this);
   for (auto [F, Body, Subtarget] : zip(Procedures, Bodies, Subtargets)) {
     if (F->isDeclarationForLinker())
       continue;
     Body = Reader.outline(*F);
+    if (Body.Found.HasAssembly)
+      WithAssembly.insert(F);
     // Other features may reserve other registers.
     for (const Event &E : Body.Events)
       if (E.What <= Event::TailCall && E.Subject != NoIndex &&
@@ -322,6 +350,10 @@ bool movesStack(const Instruction &I) {
 }
 
 Effect effectOf(const Instruction &I) {
+  // Most instructions that get here are loads, for which this is much the quicker test.
+  if (auto *Load = dyn_cast<LoadInst>(&I);
+      Load && Load->isUnordered() && Load->getOrdering() == AtomicOrdering::NotAtomic)
+    return Effect::None;
   auto *Call = dyn_cast<CallBase>(&I);
   if (!Call)
     return I.isAtomic() || I.isVolatile() || I.isEHPad() ? Effect::Barrier : Effect::None;

@@ -19,6 +19,8 @@ struct Survey {
   std::vector<llvm::Function *> Procedures;
   std::vector<llvm::GlobalVariable *> Globals;
   std::vector<Linkage> Linkages;
+  /// The functions that have inline assembly.
+  llvm::SmallPtrSet<const llvm::Function *, 4> WithAssembly;
 };
 
 /// The function that a call is sure to name in the machine code, with its own type and convention.

@@ -4,7 +4,7 @@
 // its constraints rewritten to name those registers, so it keeps them whatever happens to it later.
 
 #include "../Backends.h"
-#include "../calls/Survey.h"
+#include "../calls/Calls.h"
 #include "GroupBridge.h"
 #include "Marks.h"
 #include "Sketch.h"
@@ -34,14 +34,14 @@ void report(const Instruction &At, const Twine &Message, DiagnosticSeverity Seve
 }
 
 /// The statement that a call is, if its text or its metadata puts it in a group.
-std::optional<Statement> statementAt(CallBase &Call, unsigned MetadataKind) {
+std::optional<Statement> statementAt(CallBase &Call, std::optional<unsigned> MetadataKind) {
   Statement S{&Call, {}, {}};
   if (auto *Asm = dyn_cast<InlineAsm>(Call.getCalledOperand())) {
     auto IsInName = [](char C) { return isAlnum(C) || C == '_' || C == '.' || C == '-'; };
     for (StringRef Rest : drop_begin(split(Asm->getAsmString(), AsmMark)))
       S.Groups.push_back(Rest.take_while(IsInName));
     S.Constraints = Asm->getConstraintString();
-  } else if (const MDNode *Node = Call.getMetadata(MetadataKind)) {
+  } else if (const MDNode *Node = MetadataKind ? Call.getMetadata(*MetadataKind) : nullptr) {
     auto Text = [&](unsigned Index) {
       auto *Own = Node->getNumOperands() == 2 ? Node->getOperand(Index).get() : nullptr;
       return isa_and_present<MDString>(Own) ? cast<MDString>(Own)->getString() : "";
@@ -154,7 +154,8 @@ class GroupChoice : public ModulePass {
 public:
   static char ID;
 
-  explicit GroupChoice(TargetMachine &Machine) : ModulePass(ID), Machine(Machine) {}
+  GroupChoice(std::shared_ptr<Calls> Known, TargetMachine &Machine)
+      : ModulePass(ID), Known(std::move(Known)), Machine(Machine) {}
 
   StringRef getPassName() const override { return "chordal choice of groups"; }
   void getAnalysisUsage(AnalysisUsage &Usage) const override { Usage.setPreservesAll(); }
@@ -190,10 +191,16 @@ public:
   }
 
 private:
-  static std::vector<std::vector<Statement>> findStatements(Module &M) {
+  std::vector<std::vector<Statement>> findStatements(Module &M) const {
     std::vector<std::vector<Statement>> Functions;
-    unsigned MetadataKind = M.getMDKindID(GroupKey);
+    SmallVector<StringRef, 64> Kinds;
+    M.getMDKindNames(Kinds);
+    std::optional<unsigned> MetadataKind;
+    if (is_contained(Kinds, GroupKey))
+      MetadataKind = M.getMDKindID(GroupKey);
     for (Function &F : M) {
+      if (!MetadataKind && Known->WithAssembly && !Known->WithAssembly->contains(&F))
+        continue;
       std::vector<Statement> Own;
       for (Instruction &I : instructions(F))
         if (auto *Call = dyn_cast<CallBase>(&I))
@@ -268,6 +275,7 @@ private:
                                          Old.isAlignStack(), Old.getDialect(), Old.canThrow()));
   }
 
+  std::shared_ptr<Calls> Known;
   TargetMachine &Machine;
 };
 
@@ -275,6 +283,8 @@ char GroupChoice::ID;
 
 } // namespace
 
-Pass *createGroupChoicePass(TargetMachine &Machine) { return new GroupChoice(Machine); }
+Pass *createGroupChoicePass(std::shared_ptr<Calls> Known, TargetMachine &Machine) {
+  return new GroupChoice(std::move(Known), Machine);
+}
 
 } // namespace chordal

@@ -11,11 +11,13 @@ class Pass;
 
 namespace chordal {
 
+class Calls;
+
 /// The module's metadata that lists, for each group of module scope, its name and its registers.
 constexpr llvm::StringLiteral ChosenRegisters = "chordal.registers";
 
 /// Chooses the registers of the groups of module scope, and writes them into the IR.
-llvm::Pass *createGroupChoicePass(llvm::TargetMachine &);
+llvm::Pass *createGroupChoicePass(std::shared_ptr<Calls>, llvm::TargetMachine &);
 
 /// The instructions of one function that `joinGroup` has marked.
 class Marks {

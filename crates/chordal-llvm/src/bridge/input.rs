@@ -1,5 +1,7 @@
 //! A function as the glue gives it.
 
+use std::hint::select_unpredictable;
+
 use chordal::{Class, Function, Reg, Set, Value, Waiver};
 
 use super::{Runs, Slice, Text, frequency};
@@ -147,13 +149,16 @@ impl Operand {
             Role::Def => chordal::Role::Def,
             Role::EarlyDef => chordal::Role::EarlyDef,
         };
+        // With one argument for all, the match below is a table and no branch.
+        let is_own = matches!(self.constraint, Constraint::Own);
+        let argument =
+            select_unpredictable(is_own, classes[self.value.0 as usize].0, self.argument);
         let constraint = match self.constraint {
-            Constraint::Own => chordal::Constraint::Class(classes[self.value.0 as usize]),
-            Constraint::Class => chordal::Constraint::Class(Class(self.argument)),
-            Constraint::Fixed => chordal::Constraint::Fixed(Reg(self.argument)),
-            Constraint::Foldable => chordal::Constraint::Foldable(Class(self.argument)),
-            Constraint::Tied => chordal::Constraint::Tied(self.argument),
-            Constraint::Part => chordal::Constraint::Part(self.argument),
+            Constraint::Own | Constraint::Class => chordal::Constraint::Class(Class(argument)),
+            Constraint::Fixed => chordal::Constraint::Fixed(Reg(argument)),
+            Constraint::Foldable => chordal::Constraint::Foldable(Class(argument)),
+            Constraint::Tied => chordal::Constraint::Tied(argument),
+            Constraint::Part => chordal::Constraint::Part(argument),
         };
         chordal::Operand { value: self.value, role, constraint }
     }
@@ -220,10 +225,13 @@ impl Input {
             for &param in params.until(block.params_end) {
                 function.add_param(param);
             }
-            for inst in insts.until(block.insts_end) {
-                let operands = operands.until(inst.operands_end).iter();
-                function.add_inst(inst.convert(), operands.map(|operand| operand.convert(classes)));
-            }
+            let own = insts.until(block.insts_end);
+            let first = operands.1 as u32;
+            let operands = operands.until(own.last().map_or(first, |inst| inst.operands_end));
+            function.add_insts(
+                own.iter().map(|inst| (inst.convert(), (inst.operands_end - first) as usize)),
+                operands.iter().map(|operand| operand.convert(classes)),
+            );
             for edge in edges.until(block.edges_end) {
                 function.add_edge(edge.convert(), args.until(edge.args_end).iter().copied());
             }

@@ -157,16 +157,6 @@ fn the_option_leaves_saves_to_llvm() {
 }
 
 #[test]
-fn llvms_unwind_pass_is_timed_under_its_own_name() {
-    let flags = ["-O2", "-c", "-o", "/dev/null", "-ftime-report"];
-    let (_, report) = finish(&mut chordal(WRAPPED, &flags), true);
-    assert!(
-        report.contains("chordal unwind info") && report.contains("Check CFA info"),
-        "{report}"
-    );
-}
-
-#[test]
 fn a_prologue_spares_live_flags() {
     let code = instructions(&mut chordal("saves/flags.ll", &["-O2", "-Wno-override-module"]));
     let is_set_up = |text: &String| text.starts_with("\tleaq\t-") && text.ends_with("%rsp");

@@ -32,6 +32,7 @@ pub(crate) fn check_structure(target: &Target, function: &Function) -> Result<()
 /// The buffers of the analyses.
 #[derive(Default)]
 pub(crate) struct Analyser {
+    traits: validate::Traits,
     flow: Flow,
     lowering: lower::Lowering,
     code: Code,
@@ -47,12 +48,17 @@ impl Analyser {
     }
 
     pub fn run(&mut self, target: &Target, function: &Function) -> Result<(), Fault> {
-        let traits = validate::structure(target, function)?;
-        self.code.slack.clear();
+        self.traits = validate::structure(target, function)?;
         self.flow.compute(target, function);
+        self.run_reordered(target, function)
+    }
+
+    /// Analyses the function of the last run, whose instructions may have moved within their blocks.
+    pub fn run_reordered(&mut self, target: &Target, function: &Function) -> Result<(), Fault> {
+        self.code.slack.clear();
         for is_thrifty in [false, true] {
             self.lowering.is_thrifty = is_thrifty;
-            self.lowering.run(target, function, &self.flow, traits, &mut self.code)?;
+            self.lowering.run(target, function, &self.flow, self.traits, &mut self.code)?;
             // Thousands of constants that are each live in thousands of blocks would take quadratic time.
             let has_many = !is_thrifty && self.code.recipes.len() > 256;
             let size = self.code.ops.len() + self.flow.blocks.len();

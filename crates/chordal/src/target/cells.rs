@@ -124,6 +124,8 @@ pub(crate) struct CellMap {
     pub has_views: Table<Bank, bool>,
     /// The largest class that each register is in and that can be copied, or else any that it is in.
     pub widest: Table<Reg, Option<Class>>,
+    /// The class members, with their numbers of cells and their banks, sorted.
+    by_width: Vec<(u32, Bank, Cells, Reg)>,
     sets: Table<Set, SetCells>,
 }
 
@@ -205,6 +207,9 @@ impl CellMap {
             cells.within.extend((0..words).map(common));
             map.classes.add(cells);
         }
+        let ranked = |&reg: &Reg| (map.regs[reg].count_ones(), bank_of(reg), map.regs[reg], reg);
+        map.by_width = members.iter().map(ranked).collect();
+        map.by_width.sort_unstable();
         Ok(map)
     }
 
@@ -233,24 +238,17 @@ impl CellMap {
             by_class.add(mask);
         }
         let allocatable = covered.contains(&true);
-        let members = |is_covered| {
-            let (regs, covered) = (self.regs.ids(), &covered);
-            regs.filter(move |reg| covered[reg.index()] == is_covered).filter_map(|reg| {
-                let cells = self.regs[reg];
-                Some((cells.count_ones(), self.classes[self.widest[reg]?].bank, cells))
-            })
-        };
-        let mut hit: Vec<_> = members(true).collect();
-        hit.sort_unstable();
+        let is_hit = |member: &(_, _, _, Reg)| covered[member.3.index()];
         let mut by_bank = Table::default();
         by_bank.reset(self.banks(), 0);
-        for alike in hit.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)) {
+        for alike in self.by_width.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)) {
             let narrower = by_bank[alike[0].1];
-            let new = alike.iter().filter(|member| member.2 & narrower == 0);
+            let new = alike.iter().filter(|member| is_hit(member) && member.2 & narrower == 0);
             by_bank[alike[0].1] |= new.fold(0, |all, member| all | member.2);
         }
-        let twins = members(false).filter(|spared| hit.binary_search(spared).is_ok());
-        let uneven = twins.fold(0, |all, (_, bank, _)| all | bank.bit());
+        let twins = self.by_width.array_windows().filter(|[a, b]| (a.1, a.2) == (b.1, b.2));
+        let uneven = twins.filter(|[a, b]| is_hit(a) != is_hit(b));
+        let uneven = uneven.fold(0, |all, [a, _]| all | a.1.bit());
         let outside =
             self.classes.iter().zip(by_class.iter()).map(|(class, hit)| class.all & !hit).collect();
         self.sets.add(SetCells { by_class, outside, by_bank, units, allocatable, uneven });
