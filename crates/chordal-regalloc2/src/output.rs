@@ -121,32 +121,34 @@ impl Writer<'_> {
         let (within, on_edges) =
             all.split_at(all.partition_point(|edit| matches!(edit.at, Point::Before(_))));
         for edit in within {
-            while let Some(carry) = carries.next_if(|carry| Point::Before(carry.before) <= edit.at)
-            {
+            let Point::Before(inst) = edit.at else { unreachable!("edges come last") };
+            while let Some(carry) = carries.next_if(|carry| carry.before <= inst) {
                 edits.push(self.carry(carry));
             }
-            edits.push(self.edit(edit));
+            edits.push((self.before(inst), self.edit(edit)));
         }
         edits.extend(carries.map(|carry| self.carry(carry)));
-        if !on_edges.is_empty() {
-            edits.extend(on_edges.iter().map(|edit| self.edit(edit)));
-            edits.sort_by_key(|edit| edit.0);
+        if on_edges.is_empty() {
+            return;
         }
+        let mut rest = on_edges;
+        for &(edge, jump) in &self.input.blocks.jumps {
+            rest = &rest[rest.iter().take_while(|edit| edit.at < Point::Edge(edge)).count()..];
+            let own = rest.iter().take_while(|edit| edit.at == Point::Edge(edge));
+            edits.extend(own.map(|edit| (ProgPoint::before(jump), self.edit(edit))));
+        }
+        edits.sort_by_key(|edit| edit.0);
     }
 
     #[inline]
-    fn edit(&self, edit: &chordal::Edit) -> (ProgPoint, Edit) {
+    fn edit(&self, edit: &chordal::Edit) -> Edit {
         let (from, to) = match edit.action {
             Action::Move { from, to, .. } => (self.reg(from), self.reg(to)),
             Action::Spill { from, to, .. } => (self.reg(from), self.slot(to)),
             Action::Reload { from, to, .. } => (self.slot(from), self.reg(to)),
             _ => unreachable!("neither recipes nor saves were offered"),
         };
-        let at = match edit.at {
-            Point::Before(inst) => self.before(inst),
-            Point::Edge(edge) => ProgPoint::before(self.input.jumps[edge.index()]),
-        };
-        (at, Edit::Move { from, to })
+        Edit::Move { from, to }
     }
 
     fn carry(&self, carry: &Carry) -> (ProgPoint, Edit) {

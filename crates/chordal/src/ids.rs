@@ -127,7 +127,7 @@ impl<I: Id, T> Table<I, T> {
     /// The items of a stretch, with their ids.
     #[inline]
     pub fn numbered(&self, span: Span) -> Numbered<'_, I, T> {
-        Numbered { next: span.start, items: self.0[span.range()].iter(), id: PhantomData }
+        Numbered { next: span.start, items: span.of(&self.0).iter(), id: PhantomData }
     }
 
     /// Makes this `len` copies of `item`, keeping the buffer.
@@ -215,15 +215,22 @@ impl<I: Id, T> Index<I> for Table<I, T> {
     type Output = T;
     #[inline]
     fn index(&self, id: I) -> &T {
-        &self.0[id.index()]
+        self.0.get(id.index()).unwrap_or_else(|| out_of_range())
     }
 }
 
 impl<I: Id, T> IndexMut<I> for Table<I, T> {
     #[inline]
     fn index_mut(&mut self, id: I) -> &mut T {
-        &mut self.0[id.index()]
+        self.0.get_mut(id.index()).unwrap_or_else(|| out_of_range())
     }
+}
+
+/// One exit for all tables, with no arguments to keep in registers, makes a bounds check cheaper.
+#[cold]
+#[inline(never)]
+fn out_of_range() -> ! {
+    panic!("an id is out of range")
 }
 
 /// A stretch of a flat array.
@@ -242,6 +249,11 @@ impl Span {
     #[inline]
     pub fn range(self) -> Range<usize> {
         self.start as usize..self.end as usize
+    }
+
+    #[inline]
+    pub fn of<T>(self, items: &[T]) -> &[T] {
+        items.get(self.range()).unwrap_or_else(|| out_of_range())
     }
 
     #[inline]

@@ -4,6 +4,7 @@
 //! register that is not allocatable, becomes a *carrier*: an instruction of its own beside the
 //! client's, which reads or defines the value inside, and which the output turns into a move.
 
+mod blocks;
 mod insts;
 mod rewrite;
 mod shape;
@@ -12,17 +13,15 @@ mod values;
 
 use alloc::vec::Vec;
 
-use chordal::{EdgeKind, Id, Instruction, Problem, Site, Successor};
+use chordal::{Id, Instruction, Problem, Site};
 
 use crate::machine::Machine;
-use crate::{Block, Function, Inst, OperandKind, PReg, PRegSet, RegAllocError, VReg};
+use crate::{Block, Function, Inst, OperandKind, PReg, PRegSet, RegAllocError};
+use blocks::{Blocks, Fate};
 use rewrite::Rewrite;
 pub use sources::Source;
 use sources::Sources;
 use values::Values;
-
-/// How often the edge to a cold block is taken, against 1 for any other.
-const COLD_WEIGHT: f32 = 0.001;
 
 /// A move between one of chordal's operands and a place outside the machine.
 #[derive(Clone, Copy)]
@@ -50,11 +49,7 @@ pub struct Input {
     pub origins: Vec<Inst>,
     /// Sorted by position.
     pub carries: Vec<Carry>,
-    /// For each of chordal's edges, the jump of the client's empty block on it, if there is one.
-    pub jumps: Vec<Inst>,
-    /// For each of the client's blocks, chordal's, unless it is such an empty block. One that only
-    /// continues the block before it has the same.
-    blocks: Vec<Option<chordal::Block>>,
+    pub blocks: Blocks,
     /// The carries behind a branch, each with the block at whose head it runs.
     arrivals: Vec<(Block, Carry)>,
     operands: Vec<chordal::Operand>,
@@ -81,18 +76,17 @@ impl Input {
         self.origins.clear();
         self.carries.clear();
         self.arrivals.clear();
-        self.jumps.clear();
-        self.number_blocks(func, shape.needs_prologue, whole);
+        self.blocks.number(func, &self.entered, shape.needs_prologue, whole);
         if shape.needs_prologue {
             self.function.add_block(None);
             self.function.add_inst(Instruction::default(), []);
             self.origins.push(Inst(0));
-            self.add_edge(func.entry_block(), [Inst::invalid(); 2], None, &[]);
+            self.add_entry_edge(func.entry_block());
         }
 
         let (mut clobbered, mut offset) = (PRegSet::empty(), 0);
         for block in (0..func.num_blocks()).map(Block::new) {
-            let Some(number) = self.blocks[block.index()] else {
+            let Fate::Shown(number) = self.blocks.fate(block) else {
                 self.offsets.push(offset);
                 continue;
             };
@@ -125,7 +119,7 @@ impl Input {
                     && func.is_ret(inst);
                 self.add_any(func, inst, ends, returns, machine)?;
             }
-            if self.blocks.get(block.index() + 1) != Some(&Some(number)) {
+            if !self.blocks.is_continued(block) {
                 self.add_edges(func, block, insts.last(), succs);
             }
         }
@@ -135,35 +129,11 @@ impl Input {
         self.function.callee_saved = machine.callee_saved(clobbered);
 
         for &(block, carry) in &self.arrivals {
-            let head = self.function.insts(self.block(block)).indices().start;
+            let head = self.function.insts(self.blocks.shown(block)).indices().start;
             self.carries.push(Carry { before: chordal::Inst::new(head), ..carry });
         }
         self.carries.sort_by_key(|carry| carry.before);
         Ok(())
-    }
-
-    fn number_blocks(&mut self, func: &impl Function, has_prologue: bool, whole: bool) {
-        self.blocks.clear();
-        self.blocks.resize(func.num_blocks(), Some(chordal::Block(0)));
-        for from in (0..func.num_blocks()).map(Block::new) {
-            let succs = func.block_succs(from);
-            for &block in succs.iter().filter(|_| succs.len() > 1 && !whole) {
-                if shape::splits_edge(func, &self.entered, from, block).is_some() {
-                    self.blocks[block.index()] = None;
-                }
-            }
-        }
-        let mut count = u32::from(has_prologue);
-        for (index, number) in self.blocks.iter_mut().enumerate() {
-            let Some(number) = number else { continue };
-            count += u32::from(whole || !shape::continues(func, &self.entered, Block::new(index)));
-            number.0 = count - 1;
-        }
-    }
-
-    #[inline]
-    fn block(&self, block: Block) -> chordal::Block {
-        self.blocks[block.index()].expect("only a branch leads to an empty block")
     }
 
     /// Asks for the locations of the values that have debug labels.
@@ -172,35 +142,6 @@ impl Input {
         watched.extend(func.debug_value_labels().iter().filter_map(|it| self.values.get(it.0)));
         watched.sort_unstable();
         watched.dedup();
-    }
-
-    fn add_edges(&mut self, func: &impl Function, block: Block, branch: Inst, succs: &[Block]) {
-        let has_cold = succs.iter().any(|&succ| func.is_block_cold(succ));
-        for (position, &succ) in succs.iter().enumerate() {
-            let weight = has_cold.then(|| if func.is_block_cold(succ) { COLD_WEIGHT } else { 1.0 });
-            let (to, jump, args) = if self.blocks[succ.index()].is_some() {
-                (succ, Inst::invalid(), func.branch_blockparams(block, branch, position))
-            } else {
-                let jump = func.block_insns(succ).last();
-                (func.block_succs(succ)[0], jump, func.branch_blockparams(succ, jump, 0))
-            };
-            self.add_edge(to, [branch, jump], weight, args);
-        }
-    }
-
-    /// The client cannot add a block, so an edge can be split only where it has an empty one: at `jump`.
-    #[inline]
-    fn add_edge(
-        &mut self,
-        to: Block,
-        [branch, jump]: [Inst; 2],
-        weight: Option<f32>,
-        args: &[VReg],
-    ) {
-        let kind = if jump.is_valid() { EdgeKind::Splittable } else { EdgeKind::Unsplittable };
-        let to = Successor { block: self.block(to), kind, weight };
-        self.function.add_edge(to, args.iter().map(|&arg| self.values.mention(arg, branch)));
-        self.jumps.push(jump);
     }
 
     /// The interface's nearest word for chordal's refusal of this function.

@@ -2,7 +2,7 @@
 
 use alloc::vec::Vec;
 
-use crate::{Block, Function, Operand, OperandKind, PRegSet, RegAllocError};
+use crate::{Block, Function, Operand, OperandConstraint, OperandKind, PRegSet, RegAllocError};
 
 /// What is known of a function's blocks once they are found to be in order.
 #[derive(Clone, Copy, Default)]
@@ -13,23 +13,35 @@ pub struct Shape {
     pub returns_values: bool,
 }
 
-/// The join that `block` leads to, if the block does nothing but split a critical edge out of `from`.
-/// Chordal is shown that edge instead, and so knows that code on it costs a jump.
+/// Whether code can follow the branch that ends `from`, on an edge that chordal splits.
 #[inline]
-pub fn splits_edge(
-    func: &impl Function,
-    entered: &[u32],
-    from: Block,
-    block: Block,
-) -> Option<Block> {
-    let (insts, &[join]) = (func.block_insns(block), func.block_succs(block)) else { return None };
-    let is_def = |operand: &Operand| operand.kind() == OperandKind::Def;
-    let is_empty = insts.len() == 1
-        && entered[join.index()] > 1
-        && func.block_params(block).is_empty()
-        && func.inst_clobbers(insts.last()) == PRegSet::empty();
-    (is_empty && !func.inst_operands(func.block_insns(from).last()).iter().any(is_def))
-        .then_some(join)
+pub fn can_split(func: &impl Function, from: Block) -> bool {
+    let is_simple = |operand: &Operand| {
+        operand.kind() == OperandKind::Use || operand.constraint() == OperandConstraint::Reg
+    };
+    func.inst_operands(func.block_insns(from).last()).iter().all(is_simple)
+}
+
+/// If the blocks from `block` on do nothing but split a critical edge, the last of them. Chordal is
+/// shown that edge instead, and so knows that code on it costs a jump.
+#[inline]
+pub fn splitter(func: &impl Function, entered: &[u32], mut block: Block) -> Option<Block> {
+    loop {
+        let (insts, &[next]) = (func.block_insns(block), func.block_succs(block)) else {
+            return None;
+        };
+        let is_empty = insts.len() == 1
+            && func.block_params(block).is_empty()
+            && func.inst_clobbers(insts.last()) == PRegSet::empty()
+            && func.inst_operands(insts.last()).is_empty();
+        if !is_empty || entered[next.index()] > 1 {
+            return is_empty.then_some(block);
+        }
+        if !func.branch_blockparams(block, insts.last(), 0).is_empty() {
+            return None;
+        }
+        block = next;
+    }
 }
 
 /// Whether `block` is entered only by a bare jump from the block before it, which has no other way

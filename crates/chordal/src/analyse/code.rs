@@ -228,19 +228,19 @@ impl Code {
 
     #[inline]
     pub fn ops(&self, step: &Step) -> &[Op] {
-        &self.ops.as_slice()[step.ops.range()]
+        step.ops.of(&self.ops)
     }
 
     /// A block's parameters, without those that are unused or folded.
     #[inline]
     pub fn params(&self, block: Block) -> &[Var] {
-        &self.params[self.blocks[block].params.range()]
+        self.blocks[block].params.of(&self.params)
     }
 
     /// The arguments for [`params`](Self::params).
     #[inline]
     pub fn args(&self, edge: Edge) -> &[Arg] {
-        &self.args[self.edges[edge].range()]
+        self.edges[edge].of(&self.args)
     }
 
     /// The last operand of `step` that names the same variable as `op`. It says what happens next.

@@ -85,7 +85,7 @@ impl Flow {
     /// The edges into a block, in the order of their sources.
     #[inline]
     pub fn preds(&self, block: Block) -> &[Edge] {
-        &self.preds[self.blocks[block].preds.range()]
+        self.blocks[block].preds.of(&self.preds)
     }
 
     #[inline]

@@ -131,7 +131,7 @@ impl Liveness {
 
     #[inline]
     pub fn in_block(&self, block: Block) -> &[EntryInfo] {
-        &self.entries.as_slice()[self.spans[block].range()]
+        self.spans[block].of(&self.entries)
     }
 
     /// The blocks that a variable is live into.

@@ -95,7 +95,7 @@ impl Assignment {
     /// The entries of a block that are in registers.
     #[inline]
     pub fn held(&self, block: Block) -> &[Entry] {
-        &self.held[self.held_spans[block].range()]
+        self.held_spans[block].of(&self.held)
     }
 
     /// Whether any entry makes a detour.
@@ -107,7 +107,7 @@ impl Assignment {
     /// The variables in registers after a block's terminator, if any of its edges may need code.
     #[inline]
     pub fn exit(&self, block: Block) -> &[(Var, Cells)] {
-        &self.exits[self.exit_spans[block].range()]
+        self.exit_spans[block].of(&self.exits)
     }
 
     /// What `edge` must put in the place of `entry`. If its own value is undefined, a twin's may not be.

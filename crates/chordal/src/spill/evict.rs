@@ -46,7 +46,7 @@ impl Trail {
     /// The variables in registers at the end of a block.
     #[inline]
     pub fn exit(&self, block: Block) -> &[(Var, Gap)] {
-        &self.exits[self.exit_spans[block].range()]
+        self.exit_spans[block].of(&self.exits)
     }
 }
 

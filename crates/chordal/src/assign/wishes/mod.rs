@@ -146,7 +146,7 @@ impl Wishes {
     /// The seats of a block for which that holds.
     #[inline]
     pub fn seated(&self, block: Block) -> &[SeatId] {
-        &self.seated[self.spans[block].range()]
+        self.spans[block].of(&self.seated)
     }
 
     pub fn compute(&mut self, facts: &Facts, webs: &Webs, plan: &Plan) {
