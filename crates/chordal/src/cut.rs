@@ -6,6 +6,7 @@
 //! and Tarjan 1988), with exact labels in every round.
 
 use alloc::vec::Vec;
+use core::hint::select_unpredictable as select;
 
 use crate::util::NONE;
 
@@ -74,6 +75,14 @@ impl Cut {
     pub fn sink_arc(&mut self, node: u32, cost: f32) {
         let to_sink = &mut self.nodes[node as usize].to_sink;
         *to_sink = if cost == INFINITE { u64::MAX } else { to_sink.saturating_add(units(cost)) };
+    }
+
+    /// Both of those at once, for a node that has neither. A cost of zero is no arc.
+    #[inline]
+    pub fn set_terminal_arcs(&mut self, node: u32, from_source: f32, to_sink: f32) {
+        let node = &mut self.nodes[node as usize];
+        let capacity = |cost: f32| units(cost) * u64::from(cost > 0.0);
+        (node.excess, node.to_sink) = (capacity(from_source), capacity(to_sink));
     }
 
     /// It costs `cost` to have `from` on the source's side and `to` on the sink's.
@@ -150,33 +159,32 @@ impl Cut {
     /// Measures all distances, and tells whether any excess can still reach the sink.
     fn label(&mut self) -> bool {
         let (nodes, arcs) = (self.nodes.as_mut_slice(), self.arcs.as_slice());
-        self.queue.clear();
-        for (index, node) in nodes.iter_mut().enumerate() {
-            node.distance = NONE;
-            if node.to_sink > 0 {
-                node.excess -= node.drain(node.excess);
-                if node.to_sink > 0 {
-                    node.distance = 0;
-                    self.queue.push(index as u32);
-                }
-            }
+        // One place to spare, so that a node can be written before it is known to belong.
+        self.queue.resize(nodes.len() + 1, 0);
+        let (queue, mut len) = (self.queue.as_mut_slice(), 0);
+        for (index, node) in (0..).zip(nodes.iter_mut()) {
+            node.excess -= node.drain(node.excess);
+            node.distance = select(node.to_sink > 0, 0, NONE);
+            queue[len] = index;
+            len += usize::from(node.to_sink > 0);
         }
         let (mut done, mut active) = (0, false);
-        while let Some(&node) = self.queue.get(done) {
-            done += 1;
-            let Node { first_arcs, distance, excess, .. } = nodes[node as usize];
-            active |= excess > 0;
-            for mut arc in first_arcs {
-                while let Some(&Arc { to, next, .. }) = arcs.get(arc as usize) {
-                    let other = &mut nodes[to as usize];
-                    if (other.distance == NONE) & (arcs[arc as usize ^ 1].capacity > 0) {
-                        other.distance = distance + 1;
-                        self.queue.push(to);
-                    }
-                    arc = next;
-                }
+        while done < len {
+            let Node { first_arcs, distance, excess, .. } = nodes[queue[done] as usize];
+            (done, active) = (done + 1, active | (excess > 0));
+            // Both lists in one loop, which then ends only once.
+            let [mut arc, mut second] = first_arcs;
+            loop {
+                (arc, second) = select(arc == NONE, (second, NONE), (arc, second));
+                let Some(&Arc { to, next, .. }) = arcs.get(arc as usize) else { break };
+                let other = &mut nodes[to as usize];
+                let is_new = (other.distance == NONE) & (arcs[arc as usize ^ 1].capacity > 0);
+                other.distance = select(is_new, distance + 1, other.distance);
+                queue[len] = to;
+                (len, arc) = (len + usize::from(is_new), next);
             }
         }
+        self.queue.truncate(len);
         active
     }
 

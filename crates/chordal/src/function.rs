@@ -297,6 +297,11 @@ impl Function {
         &self.operands
     }
 
+    #[inline]
+    pub(crate) fn all_args(&self) -> &[Value] {
+        &self.args
+    }
+
     /// A value's class.
     #[inline]
     pub fn class(&self, value: Value) -> Class {

@@ -144,7 +144,7 @@ impl<I: Id, T> Table<I, T> {
         self.0.clear();
         if self.0.capacity() < len {
             self.0 = Vec::new();
-            self.0.reserve_exact(len);
+            self.0.reserve_exact(len.next_power_of_two().clamp(64, len + 1024));
         }
     }
 }
@@ -215,7 +215,7 @@ impl<I: Id, T> Index<I> for Table<I, T> {
     type Output = T;
     #[inline]
     fn index(&self, id: I) -> &T {
-        self.0.get(id.index()).unwrap_or_else(|| out_of_range())
+        at(&self.0, id)
     }
 }
 
@@ -224,6 +224,12 @@ impl<I: Id, T> IndexMut<I> for Table<I, T> {
     fn index_mut(&mut self, id: I) -> &mut T {
         self.0.get_mut(id.index()).unwrap_or_else(|| out_of_range())
     }
+}
+
+/// The item for `id`, in a slice of a whole table.
+#[inline(always)]
+pub(crate) fn at<I: Id, T>(items: &[T], id: I) -> &T {
+    items.get(id.index()).unwrap_or_else(|| out_of_range())
 }
 
 /// One exit for all tables, with no arguments to keep in registers, makes a bounds check cheaper.

@@ -120,7 +120,13 @@ impl Shuffle {
         if let Some(t) = self.pending.iter().find(|t| is_forbidden(facts, t)) {
             return Err(Problem::Uncopyable { class: facts.target.class(t.class).name.clone() });
         }
-        self.emit_easy(scene);
+        match *self.pending {
+            [only] if is_direct(facts, &only) => {
+                self.pending.clear();
+                act(scene, only);
+            }
+            _ => self.emit_easy(scene),
+        }
         if self.pending.is_empty() {
             return Ok(());
         }

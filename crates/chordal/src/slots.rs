@@ -207,7 +207,7 @@ fn hull(facts: &Facts, webs: &Webs, web: Var) -> (StepId, StepId) {
             }
         }
         // Its own block comes before all those that it is live into.
-        if let Some(entry) = facts.live.latest(var) {
+        if let Some((_, entry)) = facts.live.of(var).next() {
             include(end(entry.block, entry.last));
         }
     }

@@ -11,12 +11,12 @@
 use alloc::vec::Vec;
 
 use crate::allocation::{Action, Place, Point};
-use crate::analyse::{DEAD, Entry, Facts, Spot, Var, weight};
+use crate::analyse::{DEAD, Entry, EntryInfo, Facts, Spot, Var, weight};
 use crate::assign::{Assignment, Detour};
 use crate::cut::{Cut, INFINITE};
 use crate::draft::Draft;
 use crate::error::{Fault, Problem, Site};
-use crate::ids::{Block, Edge, Id, Inst, Reg, Table};
+use crate::ids::{Block, Edge, Inst, Reg, Table};
 use crate::script::Turn;
 use crate::spill::Plan;
 use crate::util::NONE;
@@ -25,7 +25,9 @@ use crate::webs::Webs;
 /// Where a store could go.
 #[derive(Clone, Copy)]
 enum Chance {
-    Before(Inst, Var, Block, Reg),
+    /// Just after the definition.
+    Def(Var),
+    Head(Entry),
     Edge(Edge, Entry),
 }
 
@@ -61,7 +63,6 @@ struct Given<'a> {
     facts: &'a Facts<'a>,
     webs: &'a Webs,
     assignment: &'a Assignment,
-    places: &'a [Place],
 }
 
 impl Stores {
@@ -90,45 +91,66 @@ impl Stores {
         for web in
             facts.code.vars.ids().filter(|&web| is_needed[web] && facts.var(web).remat.is_none())
         {
-            graph.build(&Given { facts, webs, assignment, places: &draft.allocation.places }, web);
+            let given = &Given { facts, webs, assignment };
+            graph.build(given, &draft.allocation.places, web);
+            if graph.is_settled {
+                store(given, Chance::Def(web), on_edges, draft)?;
+                continue;
+            }
             graph.cut.solve();
             let is_clean =
                 |node, default| if node == NONE { default } else { graph.cut.is_sink_side(node) };
-            for &(_, _, chance) in
-                graph.chances.iter().filter(|c| !is_clean(c.0, false) && is_clean(c.1, true))
-            {
-                let (inst, var, block, from) = match chance {
-                    Chance::Before(inst, var, block, from) => (inst, var, block, from),
-                    Chance::Edge(edge, entry) => {
-                        on_edges.push((edge, entry));
-                        continue;
-                    }
-                };
-                let class = facts.var(var).class;
-                if facts.target.class(class).uncopyable {
-                    let class = facts.target.class(class).name.clone();
-                    return Err((Site::Inst(inst), Problem::Uncopyable { class }));
+            for &(from, to, chance) in &graph.chances {
+                if !is_clean(from, false) & is_clean(to, true) {
+                    store(given, chance, on_edges, draft)?;
                 }
-                draft.script.actions.push(Action::Spill {
-                    class,
-                    from,
-                    to: draft.slots.of(facts, webs, var),
-                });
-                draft.script.place(
-                    Point::Before(inst),
-                    Turn::Store,
-                    facts.flow.frequency(block),
-                    &mut draft.slots,
-                );
             }
         }
         on_edges.sort_unstable();
+        if facts.is_large() {
+            *graph = Graph::default();
+        }
         Ok(on_edges)
     }
 }
 
+/// Takes a chance: at once if it is within a block, or else by listing it.
+fn store(
+    given: &Given,
+    chance: Chance,
+    on_edges: &mut Vec<(Edge, Entry)>,
+    draft: &mut Draft,
+) -> Result<(), Fault> {
+    let facts = given.facts;
+    let (var, block, inst, from) = match chance {
+        Chance::Def(var) => {
+            let (inst, reg) =
+                defining_register(facts, &draft.allocation.places, var).expect("it was offered");
+            (var, facts.var(var).block, Inst(inst.0 + 1), reg)
+        }
+        Chance::Head(entry) => {
+            let EntryInfo { var, block, .. } = facts.live.entries[entry];
+            let reg = facts.class(facts.var(var).class).reg(given.assignment.heads[entry]);
+            (var, block, facts.function.first_inst(block), reg)
+        }
+        Chance::Edge(edge, entry) => {
+            on_edges.push((edge, entry));
+            return Ok(());
+        }
+    };
+    let class = facts.var(var).class;
+    if facts.target.class(class).uncopyable {
+        let class = facts.target.class(class).name.clone();
+        return Err((Site::Inst(inst), Problem::Uncopyable { class }));
+    }
+    let Draft { script, slots, .. } = draft;
+    script.actions.push(Action::Spill { class, from, to: slots.of(facts, given.webs, var) });
+    script.place(Point::Before(inst), Turn::Store, facts.flow.frequency(block), slots);
+    Ok(())
+}
+
 impl Graph {
-    fn build(&mut self, given: &Given, web: Var) {
+    fn build(&mut self, given: &Given, places: &[Place], web: Var) {
         let facts = given.facts;
         self.cut.reset(0);
         self.chances.clear();
@@ -139,17 +161,12 @@ impl Graph {
         self.is_settled = false;
         for var in given.webs.members(web) {
             let block = facts.var(var).block;
-            if let Some((inst, reg)) = defining_register(given, var) {
+            if defining_register(facts, places, var).is_some() {
                 let end = self.add_end(var, block, self.def_needs[var]);
                 if facts.code.ends(block, var) {
                     self.cut.source_arc(end, INFINITE);
                 } else {
-                    self.offer(
-                        NONE,
-                        end,
-                        cost_in(facts, block),
-                        Chance::Before(Inst(inst.0 + 1), var, block, reg),
-                    );
+                    self.offer(NONE, end, cost_in(facts, block), Chance::Def(var));
                 }
             } else if let Some(entry) = facts.live.entry(facts.code, block, var) {
                 // A parameter in memory is written there by the edge itself.
@@ -241,17 +258,16 @@ impl Graph {
     }
 
     /// Goes through the block of an entry that is in a register, from node `head`.
+    #[inline(always)]
     fn pass(&mut self, given: &Given, head: u32, entry: Entry) {
         let (facts, info) = (given.facts, &given.facts.live.entries[entry]);
-        if cost_in(facts, info.block) >= self.ceiling {
+        let cost = cost_in(facts, info.block);
+        if cost >= self.ceiling {
             return self.go_on(info.var, info.block, head, self.entry_needs[entry]);
         }
         let end = self.add_end(info.var, info.block, self.entry_needs[entry]);
-        let reg = facts.class(facts.var(info.var).class).reg(given.assignment.heads[entry]);
-        let chance =
-            Chance::Before(facts.function.first_inst(info.block), info.var, info.block, reg);
         // Of two equal costs, take the earlier store: there are fewer of those.
-        self.offer(head, end, cost_in(facts, info.block) * 1.01, chance);
+        self.offer(head, end, cost * 1.01, Chance::Head(entry));
     }
 
     #[inline(always)]
@@ -270,12 +286,10 @@ fn cost_in(facts: &Facts, block: Block) -> f32 {
 }
 
 /// The instruction that defines `var` in a register, and that register.
-fn defining_register(given: &Given, var: Var) -> Option<(Inst, Reg)> {
-    let (code, def) = (given.facts.code, given.facts.var(var).def?);
-    let step = &code.steps[code.ops[def].step];
-    let position =
-        given.facts.function.operand_range(step.inst).start + def.index() - step.ops.start as usize;
-    match given.places[position] {
+fn defining_register(facts: &Facts, places: &[Place], var: Var) -> Option<(Inst, Reg)> {
+    let def = facts.var(var).def?;
+    let step = &facts.code.steps[facts.code.ops[def].step];
+    match places[step.place(def)] {
         Place::Reg(reg) => Some((step.inst, reg)),
         _ => None,
     }

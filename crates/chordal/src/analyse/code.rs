@@ -87,6 +87,8 @@ pub(crate) struct Step {
     pub inst: Inst,
     /// All the instruction's operands in their own order, or none if it is deleted.
     pub ops: Span,
+    /// Where the first of them stands among the function's.
+    pub(super) first_place: u32,
     /// Clobbers or pins take registers away here.
     pub is_barred: bool,
     /// Not only its own clobbers do: pins, or those of an exceptional edge.
@@ -103,6 +105,12 @@ pub(crate) struct Step {
 }
 
 impl Step {
+    /// Where one of its operands stands among the function's, and in the allocation's places.
+    #[inline]
+    pub fn place(&self, op: OpId) -> usize {
+        (op.0 - self.ops.start + self.first_place) as usize
+    }
+
     /// The uses of a plain step, as its [`Shape`] gives them.
     #[inline]
     pub fn uses(&self) -> [OpId; 3] {

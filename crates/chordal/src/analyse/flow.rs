@@ -5,8 +5,9 @@
 //! loop in one piece and the hottest successor first.
 
 use alloc::vec::Vec;
+use core::hint::select_unpredictable as select;
 
-use crate::function::{EdgeKind, Function};
+use crate::function::{EdgeKind, Function, Successor};
 use crate::ids::{Block, Edge, Ids, Set, Span, Table};
 use crate::target::Target;
 use crate::util::NONE;
@@ -144,9 +145,9 @@ impl Flow {
         self.reachable = postorder.len();
         self.order.clear();
         self.order.resize(self.reachable, Block(0));
-        let mut top_level = 0;
+        let (mut top_level, mut edges_in) = (0, 0);
         for &block in postorder.iter().rev() {
-            let Node { outer, size, is_header, .. } = nodes[block];
+            let Node { outer, size, is_header, preds, .. } = nodes[block];
             let next = outer.map_or(&mut top_level, |outer| &mut nodes[outer].next_rank);
             let rank = core::mem::replace(next, *next + size);
             nodes[block].next_rank = rank + 1;
@@ -154,8 +155,14 @@ impl Flow {
             let loop_end = if is_header { rank + size } else { 0 };
             let edges = function.edges(block).indices();
             let succs = Span::new(edges.start, edges.end);
-            self.blocks[block] = BlockInfo { rank, loop_end, outer, succs, ..Default::default() };
+            // Still empty, until the edges are linked.
+            let own = Span { start: edges_in, end: edges_in };
+            edges_in += preds;
+            self.blocks[block] =
+                BlockInfo { rank, loop_end, outer, succs, preds: own, ..Default::default() };
         }
+        self.preds.clear();
+        self.preds.resize(edges_in as usize, Edge(0));
         for block in function.blocks().filter(|&block| !nodes[block].seen) {
             self.blocks[block].rank = self.order.len() as u32;
             self.blocks[block].dominated = Span { start: NONE, end: NONE };
@@ -164,50 +171,32 @@ impl Flow {
     }
 
     fn link(&mut self, target: &Target, function: &Function) {
-        for &block in &self.order {
-            for edge in self.blocks[block].succs.ids() {
-                self.blocks[function.successor(edge).block].preds.start += 1;
-            }
-        }
-        let mut total = 0;
-        for info in self.blocks.iter_mut() {
-            let count = info.preds.start;
-            info.preds = Span { start: total, end: total };
-            total += count;
-        }
-        self.preds.clear();
-        self.preds.resize(total as usize, Edge(0));
-        for &from in &self.order {
-            for edge in self.blocks[from].succs.ids() {
-                let to = function.successor(edge).block;
-                let is_back = self.blocks[to].rank <= self.blocks[from].rank;
-                self.edges[edge] = EdgeInfo { from, to, is_back, ..Default::default() };
-                self.preds[self.blocks[to].preds.end as usize] = edge;
-                self.blocks[to].preds.end += 1;
-            }
-        }
         self.has_hard_edges = false;
-        for &edge in &self.preds {
-            let EdgeInfo { from, to, .. } = self.edges[edge];
-            let kind = function.successor(edge).kind;
-            let only_jumps = || {
+        for (rank, &from) in (0..).zip(&self.order) {
+            let edges = self.blocks[from].succs.ids();
+            let only_jumps = edges.len() == 1 && {
                 let terminator = function.terminator(from);
                 let instruction = function.instruction(terminator);
                 function.operands(terminator).is_empty()
                     && instruction.clobbers == Set::EMPTY
                     && !target.cells.matters(instruction.pinned)
-                    && !matches!(kind, EdgeKind::Exceptional(_))
             };
-            self.edges[edge].spot = if self.blocks[to].preds.range().len() == 1 {
-                Spot::Head
-            } else if function.edges(from).len() == 1 && only_jumps() {
-                Spot::Tail
-            } else if kind == EdgeKind::Splittable {
-                Spot::Split
-            } else {
-                self.has_hard_edges = true;
-                Spot::Hard
-            };
+            for edge in edges {
+                let Successor { block: to, kind, .. } = *function.successor(edge);
+                let mut spot = select(kind == EdgeKind::Splittable, Spot::Split, Spot::Hard);
+                spot = select(
+                    only_jumps & !matches!(kind, EdgeKind::Exceptional(_)),
+                    Spot::Tail,
+                    spot,
+                );
+                spot = select(self.search.nodes[to].preds == 1, Spot::Head, spot);
+                self.has_hard_edges |= spot == Spot::Hard;
+                let info = &mut self.blocks[to];
+                self.edges[edge] =
+                    EdgeInfo { from, to, frequency: 0.0, spot, is_back: info.rank <= rank };
+                self.preds[info.preds.end as usize] = edge;
+                info.preds.end += 1;
+            }
         }
     }
 }
@@ -222,6 +211,8 @@ struct Node {
     /// The number of blocks in the loop that this one heads, or 1.
     size: u32,
     next_rank: u32,
+    /// The number of edges into it.
+    preds: u32,
 }
 
 /// A block on the search's path.
@@ -260,6 +251,7 @@ impl Search {
                 continue;
             };
             let to = function.successor(edge).block;
+            self.nodes[to].preds += 1;
             if !self.nodes[to].seen {
                 self.enter(function, to);
                 continue;
@@ -279,9 +271,10 @@ impl Search {
         }
     }
 
+    #[inline(always)]
     fn enter(&mut self, function: &Function, block: Block) {
         let depth = self.path.len() as u32 + 1;
-        self.nodes[block] = Node { seen: true, depth, size: 1, ..Node::default() };
+        self.nodes[block] = Node { seen: true, depth, size: 1, ..self.nodes[block] };
         let heat = |edge| {
             let to = function.successor(edge);
             to.weight.or(function.frequency(to.block)).unwrap_or(0.0)

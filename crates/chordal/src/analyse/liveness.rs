@@ -47,7 +47,7 @@ struct Mark {
     count: u32,
     /// The start of its list of words.
     word: u32,
-    /// Its stretch of `Liveness::preds`.
+    /// Its stretch of `Buffers::preds`.
     preds: Span,
 }
 
@@ -77,10 +77,17 @@ pub(crate) struct Liveness {
     /// For each block, its parameters in order and then its live-ins in ascending order.
     pub entries: Table<Entry, EntryInfo>,
     spans: Table<Block, Span>,
+    /// For a live-in, the variable's entry in the last earlier block that it is live into, if any.
+    earlier: Table<Entry, Entry>,
     /// In ascending order.
     globals: Vec<Global>,
     /// Each variable's position in `globals`, if it has one.
     numbers: Table<Var, u32>,
+    buffers: Buffers,
+}
+
+#[derive(Default)]
+struct Buffers {
     /// By batch, the last first.
     words: Vec<Word>,
     /// For each batch, the start of its list of visits.
@@ -107,9 +114,9 @@ impl Liveness {
         visit_args(flow, code);
         self.find_globals(code);
         self.reset_marks(flow);
-        self.words.clear();
+        self.buffers.words.clear();
         let mut live_ins = 0;
-        for batch in (0..self.heads.len()).rev() {
+        for batch in (0..self.buffers.heads.len()).rev() {
             live_ins += self.walk(batch, flow, code);
             if live_ins > most {
                 return Ok(false);
@@ -117,7 +124,7 @@ impl Liveness {
             super::limits::live_ins(live_ins)?;
         }
         self.list_entries(flow, code, live_ins);
-        for (visit, link) in code.visits[..uses].iter().zip(&self.links) {
+        for (visit, link) in code.visits[..uses].iter().zip(&self.buffers.links) {
             let entry = &mut self.entries[Entry(self.spans[visit.block].end - link.from_end)];
             (entry.first, entry.last) = (visit.first, visit.last);
         }
@@ -134,19 +141,26 @@ impl Liveness {
         self.spans[block].of(&self.entries)
     }
 
-    /// The blocks that a variable is live into.
-    pub fn blocks_of(&self, flow: &Flow, var: Var) -> impl Iterator<Item = Block> {
-        let number = self.numbers[var];
-        let (batch, bit) = (number / u64::BITS, bit(number));
-        let words = &self.words[self.words.partition_point(|word| word.batch > batch)..];
-        let own = words.iter().take_while(move |word| word.batch == batch);
-        own.filter(move |word| word.mask & bit != 0).map(|word| flow.order[word.rank as usize])
+    /// A variable's entries in the blocks that it is live into, the latest first.
+    #[inline]
+    pub fn of(&self, var: Var) -> impl Iterator<Item = (Entry, &EntryInfo)> {
+        let global = self.globals.get(self.numbers[var] as usize);
+        let mut next = global.map_or(Entry(NONE), |global| global.latest);
+        core::iter::from_fn(move || {
+            let (entry, info) = (next, self.entries.get(next.index())?);
+            next = self.earlier[entry];
+            Some((entry, info))
+        })
     }
 
-    /// A variable's entry in the latest block that it is live into.
-    #[inline]
-    pub fn latest(&self, var: Var) -> Option<&EntryInfo> {
-        self.entries.get(self.globals.get(self.numbers[var] as usize)?.latest.index())
+    /// The blocks of those.
+    pub fn blocks_of(&self, var: Var) -> impl Iterator<Item = Block> {
+        self.of(var).map(|(_, info)| info.block)
+    }
+
+    /// Frees all but the result.
+    pub(super) fn free_buffers(&mut self) {
+        self.buffers = Buffers::default();
     }
 
     /// The entry of a variable that is live into `block`, or is one of its parameters.
@@ -183,39 +197,44 @@ impl Liveness {
                 code.ops[info.last].next = LIVE_OUT;
             }
         }
-        self.heads.clear();
-        self.heads.resize(self.globals.len().div_ceil(BATCH), NONE);
-        self.links.clear();
-        self.links.extend(code.visits.iter().enumerate().map(|(position, visit)| {
-            let head = &mut self.heads[self.numbers[visit.var] as usize / BATCH];
+        self.buffers.heads.clear();
+        self.buffers.heads.resize(self.globals.len().div_ceil(BATCH), NONE);
+        self.buffers.links.clear();
+        self.buffers.links.extend(code.visits.iter().enumerate().map(|(position, visit)| {
+            let head = &mut self.buffers.heads[self.numbers[visit.var] as usize / BATCH];
             Link { next: core::mem::replace(head, position as u32), from_end: 0 }
         }));
     }
 
     fn reset_marks(&mut self, flow: &Flow) {
-        self.preds.clear();
-        self.marks.clear();
-        self.marks.extend(flow.order.iter().map(|&block| {
-            let start = self.preds.len();
+        self.buffers.preds.clear();
+        self.buffers.marks.clear();
+        self.buffers.marks.extend(flow.order.iter().map(|&block| {
+            let start = self.buffers.preds.len();
             for &edge in flow.preds(block) {
-                self.preds.push(flow.blocks[flow.edges[edge].from].rank);
+                self.buffers.preds.push(flow.blocks[flow.edges[edge].from].rank);
             }
-            let preds = Span::new(start, self.preds.len());
+            let preds = Span::new(start, self.buffers.preds.len());
             Mark { live_in: 0, live_out: 0, defines: 0, count: 0, word: NONE, preds }
         }));
-        self.pending.resize(flow.order.len().div_ceil(64), 0);
+        self.buffers.pending.resize(flow.order.len().div_ceil(64), 0);
     }
 
     /// Adds the words of a batch, and returns how many live-ins they have.
     fn walk(&mut self, batch: usize, flow: &Flow, code: &mut Code) -> usize {
-        let Self { globals, numbers, words, links, preds, .. } = self;
-        let (marks, pending) = (self.marks.as_mut_slice(), self.pending.as_mut_slice());
+        let Self {
+            globals,
+            numbers,
+            buffers: Buffers { words, heads, links, marks, preds, pending },
+            ..
+        } = self;
+        let (marks, pending) = (marks.as_mut_slice(), pending.as_mut_slice());
         let rank_of = |block| flow.blocks[block].rank as usize;
         let members = &globals[batch * BATCH..globals.len().min((batch + 1) * BATCH)];
         let homes = members.iter().map(|global| rank_of(code.vars[global.var].block));
         homes.clone().enumerate().for_each(|(position, home)| marks[home].defines |= 1 << position);
 
-        let (mut position, mut top) = (self.heads[batch] as usize, 0);
+        let (mut position, mut top) = (heads[batch] as usize, 0);
         while let Some(visit) = code.visits.get(position) {
             let (rank, bit) = (rank_of(visit.block), bit(numbers[visit.var]));
             marks[rank].live_out |= if visit.first == DEAD { bit } else { 0 };
@@ -242,7 +261,7 @@ impl Liveness {
             }
         }
 
-        position = self.heads[batch] as usize;
+        position = heads[batch] as usize;
         while let Some(visit) = code.visits.get(position) {
             let (mark, number) = (&marks[rank_of(visit.block)], numbers[visit.var]);
             links[position].from_end = mark.count + (mark.live_in >> (number % 64)).count_ones();
@@ -267,19 +286,22 @@ impl Liveness {
     fn list_entries(&mut self, flow: &Flow, code: &Code, live_ins: usize) {
         self.spans.reset(flow.blocks.len(), Span::default());
         self.entries.clear_for(live_ins + code.params.len());
-        for (&block, mark) in flow.order.iter().zip(&self.marks) {
+        self.earlier.reset(live_ins + code.params.len(), Entry(NONE));
+        for (&block, mark) in flow.order.iter().zip(&self.buffers.marks) {
             let (start, mut next) = (self.entries.len(), mark.word);
             for &var in code.params(block) {
                 let (first, last) = (code.vars[var].first, code.vars[var].last);
                 self.entries.push(EntryInfo { var, block, first, last });
             }
-            while let Some(word) = self.words.get(next as usize) {
+            while let Some(word) = self.buffers.words.get(next as usize) {
                 let (members, mut mask) =
                     (&mut self.globals[word.batch as usize * BATCH..], word.mask);
                 let entries = self.entries.len()..self.entries.len() + word.len as usize;
-                self.entries.extend(entries.map(move |entry| {
+                let earlier = &mut self.earlier.as_mut_slice()[entries.clone()];
+                self.entries.extend(entries.zip(earlier).map(move |(entry, earlier)| {
                     let global = &mut members[mask.trailing_zeros() as usize];
-                    (global.latest, mask) = (Entry::new(entry), mask & (mask - 1));
+                    *earlier = core::mem::replace(&mut global.latest, Entry::new(entry));
+                    mask &= mask - 1;
                     EntryInfo { var: global.var, block, first: LIVE_OUT, last: DEAD }
                 }));
                 next = word.next;

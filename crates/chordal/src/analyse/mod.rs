@@ -20,7 +20,7 @@ pub(crate) use parts::whole_among;
 use crate::Options;
 use crate::error::Fault;
 use crate::function::{EdgeKind, Function, Saves};
-use crate::ids::{Block, Class, Edge, Id, Inst, Set};
+use crate::ids::{Block, Class, Edge, Id, Inst, Set, at};
 use crate::target::Target;
 use crate::target::cells::{Bank, CellMap, Cells, ClassCells};
 
@@ -67,6 +67,10 @@ impl Analyser {
                 break;
             }
         }
+        if self.is_large() {
+            self.live.free_buffers();
+            self.code.visits = Default::default();
+        }
         Ok(())
     }
 
@@ -98,6 +102,8 @@ impl Analyser {
             flow,
             code,
             live,
+            vars: &code.vars,
+            classes: &target.cells.classes,
             usable: target.cells.outside(function.reserved),
             options,
             saves,
@@ -118,6 +124,9 @@ pub(crate) struct Facts<'a> {
     pub flow: &'a Flow,
     pub code: &'a Code,
     pub live: &'a Liveness,
+    // These are looked at so often that one pointer less to follow shows.
+    vars: &'a [VarInfo],
+    classes: &'a [ClassCells],
     usable: &'a [Cells],
     pub options: Options,
     /// How much of the function's shrink wrapping is to be done.
@@ -134,18 +143,18 @@ impl Facts<'_> {
 
     #[inline]
     pub fn var(&self, var: Var) -> &VarInfo {
-        &self.code.vars[var]
+        at(self.vars, var)
     }
 
     #[inline]
     pub fn class(&self, class: Class) -> &ClassCells {
-        &self.cells.classes[class]
+        at(self.classes, class)
     }
 
     /// The unreserved cells of a class.
     #[inline]
     pub fn usable(&self, class: Class) -> Cells {
-        self.usable[class.index()]
+        *at(self.usable, class)
     }
 
     /// What `edge` carries into `entry`, one of its successor's entries.

@@ -35,29 +35,21 @@ pub(super) fn structure(target: &Target, function: &Function) -> Result<Traits, 
     for block in function.blocks() {
         validator.block(block).map_err(|problem| (Site::Block(block), problem))?;
     }
-    let mut unusual = validator.next_unusual(0);
-    for block in function.blocks() {
-        for inst in function.insts(block) {
-            let range = function.operand_range(inst);
-            while unusual < range.end {
-                let position = unusual - range.start;
-                let checked = validator.operand(function.operands(inst), position);
-                checked.map_err(|problem| (Site::Operand(inst, position), problem))?;
-                if let Constraint::Part(_) = function.all_operands()[unusual].constraint {
-                    let last = inst == function.terminator(block);
-                    parts::validate(function.instruction(inst), function.operands(inst), last)
-                        .map_err(|problem| (Site::Inst(inst), problem))?;
-                    validator.traits.has_parts = true;
-                }
-                unusual = validator.next_unusual(unusual + 1);
-            }
-            if *function.instruction(inst) != Instruction::default() {
-                validator.shape(block, inst).map_err(|problem| (Site::Inst(inst), problem))?;
-            }
+    // One loop over all instructions is mispredicted less than one for each block.
+    let (mut unusual, mut block) = (validator.next_unusual(0), Block(0));
+    for inst in function.all_insts() {
+        let (range, is_last) = (function.operand_range(inst), inst == function.terminator(block));
+        while unusual < range.end {
+            validator.unusual_operand(inst, unusual - range.start, is_last)?;
+            unusual = validator.next_unusual(unusual + 1);
         }
-        for edge in function.edges(block) {
-            validator.edge(edge).map_err(|problem| (Site::Edge(edge), problem))?;
+        if *function.instruction(inst) != Instruction::default() {
+            validator.shape(block, inst).map_err(|problem| (Site::Inst(inst), problem))?;
         }
+        block.0 += u32::from(is_last);
+    }
+    for edge in function.all_edges() {
+        validator.edge(edge).map_err(|problem| (Site::Edge(edge), problem))?;
     }
     Ok(validator.traits)
 }
@@ -182,6 +174,19 @@ impl Validator<'_> {
             self.value(operand.value).is_ok_and(|own| operand.constraint == Constraint::Class(own))
         };
         start + self.function.all_operands()[start..].iter().take_while(is_usual).count()
+    }
+
+    #[inline]
+    fn unusual_operand(&mut self, inst: Inst, position: usize, is_last: bool) -> Result<(), Fault> {
+        let operands = self.function.operands(inst);
+        self.operand(operands, position)
+            .map_err(|problem| (Site::Operand(inst, position), problem))?;
+        if let Constraint::Part(_) = operands[position].constraint {
+            parts::validate(self.function.instruction(inst), operands, is_last)
+                .map_err(|problem| (Site::Inst(inst), problem))?;
+            self.traits.has_parts = true;
+        }
+        Ok(())
     }
 
     #[inline]

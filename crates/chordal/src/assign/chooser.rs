@@ -26,8 +26,8 @@ const HOT: f32 = 2.0;
 #[derive(Clone, Copy, Default)]
 struct Home {
     cells: Cells,
-    /// The loop whose header has fixed it.
-    header: Option<Block>,
+    /// The rank at which the loop ends whose header has fixed it, or 0.
+    until: u32,
 }
 
 #[derive(Clone, Copy)]
@@ -46,6 +46,9 @@ pub(super) struct Chooser {
     /// By web: where it has been lately.
     homes: Table<Var, Home>,
     banks: Table<Bank, Prices>,
+    /// Of the block in hand.
+    rank: u32,
+    is_hot: bool,
     /// For each loop header, where its promised cells start in `promises`.
     promise_starts: Table<Block, u32>,
     promises: Vec<Cells>,
@@ -92,25 +95,26 @@ impl Chooser {
     pub fn arrive(&mut self, given: &Given) {
         self.lanes.forget_earmarks();
         let flow = given.facts.flow;
-        let edges = flow
-            .preds(given.block)
-            .iter()
-            .take_while(|_| !self.unpaid.is_empty())
-            .map(|&edge| &flow.edges[edge]);
+        (self.rank, self.is_hot) =
+            (flow.blocks[given.block].rank, flow.frequency(given.block) > HOT);
+        if self.unpaid.is_empty() {
+            return;
+        }
+        let edges = flow.preds(given.block).iter().map(|&edge| &flow.edges[edge]);
         if let Some(edge) =
             edges.filter(|edge| !edge.is_back).max_by(|a, b| a.frequency.total_cmp(&b.frequency))
         {
             let unpaid = &self.unpaid[edge.from.index() * self.banks.len()..];
             // In a loop, a register that pressure calls for is worth its one save.
-            let is_hot = flow.frequency(given.block) > HOT;
             for ((prices, &unpaid), &forced) in
                 self.banks.iter_mut().zip(unpaid).zip(given.plan.forced.iter())
             {
-                prices.unpaid = unpaid & !if is_hot { forced } else { 0 };
+                prices.unpaid = unpaid & !if self.is_hot { forced } else { 0 };
             }
         }
     }
 
+    #[inline]
     pub fn leave(&mut self, given: &Given) {
         let unpaid = self.unpaid.iter_mut().skip(given.block.index() * self.banks.len());
         unpaid.zip(self.banks.iter()).for_each(|(unpaid, prices)| *unpaid = prices.unpaid);
@@ -148,7 +152,8 @@ impl Chooser {
             for &entry in result.held(block) {
                 let (var, cells) = (facts.live.entries[entry].var, result.heads[entry]);
                 self.promises[start + facts.var(var).bank.index()] |= cells;
-                self.homes[given.webs.of(var)] = Home { cells, header: Some(block) };
+                self.homes[given.webs.of(var)] =
+                    Home { cells, until: facts.flow.blocks[block].loop_end };
             }
         }
         let start = facts.flow.innermost(block).map(|header| self.promise_starts[header] as usize);
@@ -158,14 +163,17 @@ impl Chooser {
     }
 
     /// Learns that `var` has been put in `cells`.
-    #[inline]
+    #[inline(always)]
     pub fn note(&mut self, given: &Given, bank: Bank, var: Var, cells: Cells) {
-        self.banks[bank].unpaid &= !cells;
-        self.banks[bank].spent |= cells;
+        let prices = &mut self.banks[bank];
+        prices.unpaid &= !cells;
+        prices.spent |= cells;
         let home = &mut self.homes[given.webs.of(var)];
-        if home.header.is_none_or(|header| !given.facts.flow.is_in_loop(given.block, header)) {
-            *home = Home { cells, header: None };
-        }
+        let is_fixed = self.rank < home.until;
+        *home = Home {
+            cells: select(is_fixed, home.cells, cells),
+            until: select(is_fixed, home.until, 0),
+        };
     }
 }
 
@@ -180,7 +188,7 @@ impl State {
         let joins =
             (entry == wish.join) & (given.facts.var(joined).bank == given.facts.var(var).bank);
         let home = self.chooser.homes[given.webs.of(joined)];
-        let cells = home.cells & !select(home.header.is_some(), 0, wish.shun);
+        let cells = home.cells & !select(home.until != 0, 0, wish.shun);
         [select(joins, self.result.heads[entry], 0), wish.hint, select(joins, cells, 0)]
     }
 
@@ -240,28 +248,29 @@ impl State {
         let calm = safe & !wish.shun;
         let quiet = calm & !promised & !self.registers.stale(class.bank);
         let early = select(wish.crossing >= POSSIBLE, kept & !unpaid, 0);
-        let tiers = [
-            quiet & early,
-            calm & early,
-            quiet & !callee_saved,
-            calm & !promised & !callee_saved,
-            calm & !promised & !unpaid,
-            calm & !callee_saved,
-            calm & !unpaid,
-            // A move in a hot loop costs more than one save.
-            select(given.facts.flow.frequency(given.block) > HOT, calm, 0),
-            safe & !unpaid,
-            calm,
-            safe,
-        ];
-        if self.chooser.is_particular {
-            return self.choose_particularly(given, var, class, safe, &tiers);
+        let best = [quiet & early, calm & early, quiet & !callee_saved];
+        let others = || {
+            [
+                calm & !promised & !callee_saved,
+                calm & !promised & !unpaid,
+                calm & !callee_saved,
+                calm & !unpaid,
+                // A move in a hot loop costs more than one save.
+                select(self.chooser.is_hot, calm, 0),
+                safe & !unpaid,
+                calm,
+                safe,
+            ]
+        };
+        if self.chooser.is_particular | (class.width > 1) {
+            let tier = best.into_iter().chain(others()).find(|&tier| class.fits(tier));
+            return self.choose_particularly(given, var, class, safe, tier);
         }
-        if class.width > 1 {
-            return tiers.into_iter().find_map(|tier| class.first(tier));
+        let better = |worse, tier: Cells| select(tier & class.all != 0, tier & class.all, worse);
+        let mut tier = best.into_iter().rfold(0, better);
+        if tier == 0 {
+            tier = others().into_iter().rfold(0, better);
         }
-        let better = |worse, tier| select(class.fits(tier), tier, worse);
-        let tier = tiers.into_iter().rfold(0, better);
         class.first(better(tier, tier & spent))
     }
 
@@ -273,17 +282,20 @@ impl State {
         var: Var,
         class: &ClassCells,
         safe: Cells,
-        tiers: &[Cells],
+        tier: Option<Cells>,
     ) -> Option<Cells> {
-        let Chooser { lanes, rest, short, .. } = &self.chooser;
+        let Chooser { lanes, rest, short, is_particular, .. } = &self.chooser;
+        if !is_particular {
+            return class.first(tier?);
+        }
         if let Some(lane) = self.lane_for(given, var, class, safe) {
             return Some(lane);
         }
-        let tier = tiers.iter().copied().find(|&tier| class.first(tier).is_some())?;
+
         let narrow = |room: Cells, better: Cells| {
             if class.first(room & better).is_some() { room & better } else { room }
         };
-        let unmarked = narrow(tier, !lanes.earmarked(class.bank));
+        let unmarked = narrow(tier?, !lanes.earmarked(class.bank));
         let room = narrow(unmarked, short.fitting(class.bank, given.webs.of(var)));
         let costs_nothing = room & !self.chooser.banks[class.bank].unpaid;
         let rested = given
@@ -297,7 +309,7 @@ impl State {
     /// Tells them that `var` has been put in `cells`.
     #[cold]
     pub(super) fn note_particularly(&mut self, given: &Given, bank: Bank, var: Var, cells: Cells) {
-        self.chooser.rest.note(bank, self.registers.used(bank));
+        self.chooser.rest.note(bank, self.registers.used(bank) | cells);
         if given.facts.code.has_parts {
             self.earmark(given, var, cells);
         }

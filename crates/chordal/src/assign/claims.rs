@@ -216,15 +216,19 @@ impl Claims {
         self.has_repeats = !demands.is_empty();
         let tie = if form == Form::AsWritten { None } else { Tie::of(given, step) };
         let is_usual = form == Form::AsWritten && demands.is_empty() && !step.is_pinned;
-        for (position, id) in step.ops.ids::<OpId>().enumerate() {
-            let op = &code.ops[id];
+        // The cells of the fixed claims so far, of any bank.
+        let mut fixed = 0;
+        for (position, (id, op)) in code.ops.numbered(step.ops).enumerate() {
             self.has_repeats |= op.fresh | (op.next.0 < step.ops.end);
             if is_usual
                 & (op.mode == Mode::Fixed)
                 & op.tie.is_none()
                 & matches!(op.role, Role::Use | Role::Def)
             {
-                self.of_op[position] = self.add(Claim::fixed(id, op));
+                let claim = Claim::fixed(id, op);
+                self.of_op[position] =
+                    if fixed & op.allowed == 0 { self.push(claim) } else { self.add(claim) };
+                fixed |= op.allowed;
                 continue;
             }
             let is_untied =
@@ -281,6 +285,7 @@ impl Claims {
                 claim.may_fold = readers.all(|op| given.webs.of(op.var) != web)
                     && view(facts, step, id) == view(facts, step, def);
             }
+            fixed |= if claim.is_fixed { claim.allowed } else { 0 };
             self.of_op[position] = self.add(claim);
             if let Some(def) = def {
                 self.of_op[def.index() - step.ops.start as usize] = self.of_op[position];
@@ -307,10 +312,13 @@ impl Claims {
             .iter()
             .take(if self.has_repeats { 64 } else { 0 })
             .position(|other| key(other) == key(&claim) && !claim.may_fold);
-        twin.unwrap_or_else(|| {
-            self.list.push(claim);
-            self.list.len() - 1
-        }) as u32
+        twin.map_or_else(|| self.push(claim), |twin| twin as u32)
+    }
+
+    #[inline]
+    fn push(&mut self, claim: Claim) -> u32 {
+        self.list.push(claim);
+        self.list.len() as u32 - 1
     }
 
     #[inline]
@@ -378,8 +386,7 @@ pub(super) fn is_in_own_slot(facts: &Facts, step: &Step, op: OpId) -> bool {
 }
 
 /// The class of the value that an operand names.
+#[inline]
 pub(super) fn view(facts: &Facts, step: &Step, op: OpId) -> Class {
-    facts
-        .function
-        .class(facts.function.operands(step.inst)[op.index() - step.ops.start as usize].value)
+    facts.function.class(facts.function.all_operands()[step.place(op)].value)
 }

@@ -1,10 +1,9 @@
 //! Meets an instruction's claims in one pass: the fixed ones, then those that can stay where they are,
 //! then the rest, by preference.
 
-use super::chooser::SURE;
 use super::claims::{Claims, Taken, is_in_own_slot};
 use super::plain::staying;
-use super::ties::updates_in_place;
+use super::ties::{trades_places, updates_in_place};
 use super::tuples::easiest_to_clear;
 use super::{Given, State};
 use crate::analyse::Step;
@@ -17,11 +16,7 @@ impl Claims {
     pub fn meet_greedily(&mut self, given: &Given, state: &State, step: &Step) -> bool {
         let (facts, code) = (given.facts, given.facts.code);
         self.taken.clear();
-        let staying =
-            |bank| if code.room[bank] == 0 { 0 } else { staying(given, state, step, bank) };
-        self.taken.extend(
-            code.room.ids().map(|bank| Taken { staying: staying(bank), ..Taken::default() }),
-        );
+        self.taken.extend(code.room.ids().map(|_| Taken::default()));
         self.is_folded = false;
         self.postponed.clear();
         for position in 0..self.list.len() {
@@ -33,6 +28,12 @@ impl Claims {
             } else {
                 return false;
             }
+        }
+        if self.postponed.is_empty() {
+            return true;
+        }
+        for bank in code.room.ids().filter(|&bank| code.room[bank] != 0) {
+            self.taken[bank].staying = staying(given, state, step, bank);
         }
         let mut postponed = core::mem::take(&mut self.postponed);
         postponed.retain(|&position| !self.leave_in_place(given, state, step, position));
@@ -100,18 +101,9 @@ impl Claims {
         let mut free = room & !staying;
         match (claim.op, claim.def) {
             (Some(_), None) if shared.is_some() => return shared,
-            (Some(source), Some(_)) => {
-                // The copy can as well be the one that lives on, if that suits either better.
-                let (own, other) = (
-                    state.registers.at(code.ops[source].var),
-                    &given.wishes[given.wishes.at(source)],
-                );
-                let wants_out = other.crossing >= SURE
-                    && own & other.clobbered != 0
-                    && free & !other.clobbered != 0;
-                let is_wanted =
-                    state.favourites(given, var, &wish).iter().find(|&&c| c != 0) == Some(&own);
-                if free != 0 && (wants_out || is_wanted) && self.fits(facts, claim, own) {
+            (Some(source), Some(def)) => {
+                let own = state.registers.at(code.ops[source].var);
+                if trades_places(given, state, source, def, free) && self.fits(facts, claim, own) {
                     return Some(own);
                 }
                 free |= shared.filter(|cells| cells & staying == 0).unwrap_or(0) & room;

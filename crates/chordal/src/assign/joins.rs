@@ -6,12 +6,13 @@
 
 use alloc::vec::Vec;
 use core::hint::select_unpredictable as select;
+use core::ops::Range;
 
 use super::chooser::SURE;
 use super::{Given, State};
-use crate::analyse::{Entry, Spot, Var};
-use crate::ids::{Span, Table};
-use crate::spill::{Plan, Seat, SeatId};
+use crate::analyse::{Entry, Facts, Spot, Var};
+use crate::ids::{Block, Set, Span, Table};
+use crate::spill::{Seat, SeatId};
 use crate::target::cells::Cells;
 use crate::util::{NONE, PushIf, when};
 
@@ -27,15 +28,31 @@ struct Ballot {
 
 #[derive(Default)]
 pub(super) struct Joins {
-    ballots: Table<SeatId, Ballot>,
+    /// For each join, once it has votes: where the ballots of its seats with wishes start.
+    starts: Table<Block, u32>,
+    ballots: Vec<Ballot>,
+    /// What is pinned at the head of the join in hand.
+    pinned: Set,
     /// Places that are in dispute, each with its score.
     bids: Vec<(f32, SeatId, Cells)>,
     homeless: Vec<(SeatId, Cells)>,
 }
 
 impl Joins {
-    pub fn reset(&mut self, plan: &Plan) {
-        self.ballots.reset(plan.seats.len(), Ballot::default());
+    pub fn reset(&mut self, facts: &Facts) {
+        self.starts.reset(facts.flow.blocks.len(), NONE);
+        self.ballots.clear();
+    }
+
+    /// Where the ballots of a join are.
+    #[inline]
+    fn poll(&mut self, given: &Given, join: Block) -> Range<usize> {
+        let (start, len) = (&mut self.starts[join], given.wishes.seated(join).len());
+        if *start == NONE {
+            *start = self.ballots.len() as u32;
+            self.ballots.resize(self.ballots.len() + len, Ballot::default());
+        }
+        *start as usize..*start as usize + len
     }
 
     /// Hands the registers on to the successors, and empties them.
@@ -48,8 +65,9 @@ impl Joins {
             if facts.code.inherits(along.to) {
                 let start = result.held.len();
                 for (_, seat) in given.plan.seats(along.to) {
-                    result.heads[seat.entry] = registers.at(seat.var);
-                    result.held.push_if(seat.entry, registers.at(seat.var) != 0);
+                    let cells = registers.at(seat.var);
+                    result.heads[seat.entry] = cells;
+                    result.held.push_if(seat.entry, cells != 0);
                 }
                 result.held_spans[along.to] = Span::new(start, result.held.len());
                 continue;
@@ -59,17 +77,20 @@ impl Joins {
                 continue;
             }
             let votes = along.price(f32::from(facts.target.costs().copy), facts.target);
-            let args = facts.code.args(edge);
-            for &id in given.wishes.seated(along.to) {
+            let (args, poll) = (facts.code.args(edge), self.poll(given, along.to));
+            for (&id, ballot) in given.wishes.seated(along.to).iter().zip(&mut self.ballots[poll]) {
                 let seat = &given.plan.seats[id];
                 let (source, is_carried) = seat.source(args);
                 let cells = select(is_carried, registers.at(source), 0);
-                self.ballots[id].cast(&mut result.heads[seat.entry], cells, votes);
+                ballot.cast(&mut result.heads[seat.entry], cells, votes);
             }
         }
         chooser.leave(given);
+        if !needs_exit {
+            return registers.drain(|_, _| {});
+        }
         let start = result.exits.len();
-        registers.drain(|var, cells| result.exits.push_if((var, cells), needs_exit));
+        registers.drain(|var, cells| result.exits.push((var, cells)));
         result.exit_spans[given.block] = Span::new(start, result.exits.len());
     }
 
@@ -88,26 +109,24 @@ impl Joins {
         let trips = facts.flow.frequency(block) / arrivals;
         let is_header = facts.flow.is_header(block);
         let unanimous = arrivals * f32::from(facts.target.costs().copy);
+        self.pinned = facts.pinned_at_head(block);
         for (id, seat) in given.plan.seats(block) {
-            let is_idle = given.plan.is_taken(id) & !given.wishes.is_seated(id);
-            state
-                .result
-                .needs
-                .push_if((seat.var, block), is_idle & facts.var(seat.var).remat.is_none());
+            if given.plan.is_taken(id) & !given.wishes.is_seated(id) {
+                state.need(given, seat.var);
+            }
         }
-        for &id in given.wishes.seated(block) {
-            let seat = &given.plan.seats[id];
+        for (&id, position) in given.wishes.seated(block).iter().zip(self.poll(given, block)) {
+            let (seat, ballot) = (&given.plan.seats[id], self.ballots[position]);
             let first = core::mem::take(&mut state.result.heads[seat.entry]);
-            let Ballot { second, votes } = self.ballots[id];
             if !is_header
-                & (second == 0)
-                & (votes[0] >= unanimous)
-                & is_open(given, state, seat.var, first)
+                & (ballot.second == 0)
+                & (ballot.votes[0] >= unanimous)
+                & self.is_open(given, state, seat.var, first)
             {
                 settle(given, state, seat.entry, Some(id), first);
             } else {
                 self.homeless.push((id, first));
-                self.bid(given, state, id, first, arrivals);
+                self.bid(given, state, (id, first), ballot, arrivals);
             }
         }
         if self.homeless.is_empty() {
@@ -116,7 +135,7 @@ impl Joins {
         self.bids.sort_unstable_by_key(|&(score, seat, cells)| (!score.to_bits(), !seat.0, cells));
         for &(_, id, cells) in &self.bids {
             let seat = &given.plan.seats[id];
-            if state.result.heads[seat.entry] == 0 && is_open(given, state, seat.var, cells) {
+            if state.result.heads[seat.entry] == 0 && self.is_open(given, state, seat.var, cells) {
                 settle(given, state, seat.entry, Some(id), cells);
             }
         }
@@ -125,7 +144,14 @@ impl Joins {
     }
 
     /// Bids for the places that a seat has votes for, `first` being the leading one.
-    fn bid(&mut self, given: &Given, state: &State, id: SeatId, first: Cells, arrivals: f32) {
+    fn bid(
+        &mut self,
+        given: &Given,
+        state: &State,
+        (id, first): (SeatId, Cells),
+        ballot: Ballot,
+        arrivals: f32,
+    ) {
         let (facts, var) = (given.facts, given.plan.seats[id].var);
         let wish = &given.wishes[given.wishes.at_head(id)];
         let is_crossing = wish.crossing * facts.flow.frequency(given.block) >= SURE * arrivals;
@@ -136,7 +162,7 @@ impl Joins {
         {
             return;
         }
-        let Ballot { second, votes } = self.ballots[id];
+        let Ballot { second, votes } = ballot;
         let favourite = state.favourites(given, var, wish).into_iter().find(|&cells| cells != 0);
         for (cells, votes) in
             [(first, votes[0]), (second, votes[1])].into_iter().filter(|c| c.0 != 0)
@@ -183,14 +209,33 @@ impl Joins {
                     is_astray,
                 )
             };
-            match state.choose(given, var, info.class, room(given, state, var), &wish) {
+            match state.choose(given, var, info.class, self.room(given, state, var), &wish) {
                 Some(best) => {
-                    let stays = is_open(given, state, var, came_in) && harm(came_in) <= harm(best);
+                    let stays =
+                        self.is_open(given, state, var, came_in) && harm(came_in) <= harm(best);
                     settle(given, state, entry, Some(id), if stays { came_in } else { best });
                 }
                 None => state.need(given, var),
             }
         }
+    }
+
+    /// The cells that `var` could still take at the head of the current block.
+    #[inline(always)]
+    fn room(&self, given: &Given, state: &State, var: Var) -> Cells {
+        let (facts, info) = (given.facts, given.facts.var(var));
+        let pinned = if self.pinned == Set::EMPTY {
+            0
+        } else {
+            facts.cells.covered(self.pinned, info.class)
+        };
+        facts.usable(info.class) & !pinned & !state.registers.used(info.bank)
+    }
+
+    #[inline(always)]
+    fn is_open(&self, given: &Given, state: &State, var: Var, cells: Cells) -> bool {
+        (cells & !self.room(given, state, var) == 0)
+            & given.facts.class(given.facts.var(var).class).has(cells)
     }
 }
 
@@ -212,20 +257,6 @@ impl Ballot {
             self.votes.swap(0, 1);
         }
     }
-}
-
-/// The cells that `var` could still take at the head of the current block.
-#[inline]
-fn room(given: &Given, state: &State, var: Var) -> Cells {
-    let (facts, info) = (given.facts, given.facts.var(var));
-    let pinned = facts.cells.covered(facts.pinned_at_head(given.block), info.class);
-    facts.usable(info.class) & !pinned & !state.registers.used(info.bank)
-}
-
-#[inline]
-fn is_open(given: &Given, state: &State, var: Var, cells: Cells) -> bool {
-    (cells & !room(given, state, var) == 0)
-        & given.facts.class(given.facts.var(var).class).has(cells)
 }
 
 /// Gives an entry of a join its register.

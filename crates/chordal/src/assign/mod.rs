@@ -169,7 +169,7 @@ impl Assigner {
         wishes.compute(facts, webs, plan);
         state.reset(facts, plan);
         state.chooser.learn(facts, webs);
-        joins.reset(plan);
+        joins.reset(facts);
         channels.build(facts, webs, plan)?;
         for &block in &facts.flow.order {
             let given = &Given { facts, webs, plan, wishes, block };
@@ -189,7 +189,7 @@ impl Assigner {
             for id in steps.take(len) {
                 let step = &facts.code.steps[id];
                 let is_bound = is_bound && id == facts.code.terminator(block);
-                if step.is_plain & !is_bound && plain::assign(given, state, id, draft) {
+                if step.is_plain & !is_bound && plain::assign(given, state, (id, step), draft) {
                     continue;
                 }
                 let demands =
@@ -224,6 +224,7 @@ impl State {
         let detours = if facts.flow.has_hard_edges { facts.live.entries.len() } else { 0 };
         result.detours.reset(detours, Detour::None);
         result.held.clear();
+        result.held.reserve(plan.seats.len());
         result.held_spans.reset(facts.flow.blocks.len(), Span::default());
         result.exits.clear();
         result.exit_spans.reset(facts.flow.blocks.len(), Span::default());
@@ -232,9 +233,21 @@ impl State {
     /// Puts `var` in free or stale `cells`, from instruction `since` on.
     #[inline(always)]
     fn put(&mut self, given: &Given, var: Var, cells: Cells, since: Inst) {
-        let bank = given.facts.var(var).bank;
+        self.put_in(given, (var, given.facts.var(var).bank), cells, since, true);
+    }
+
+    /// The same, but it is stale at once unless it `is_wanted`.
+    #[inline(always)]
+    fn put_in(
+        &mut self,
+        given: &Given,
+        (var, bank): (Var, Bank),
+        cells: Cells,
+        since: Inst,
+        is_wanted: bool,
+    ) {
         self.overwrite(given, bank, cells, since);
-        self.registers.put(bank, var, cells);
+        self.registers.put(bank, var, cells, is_wanted);
         self.chooser.note(given, bank, var, cells);
         if self.chooser.is_particular {
             self.note_particularly(given, bank, var, cells);

@@ -1,8 +1,8 @@
-//! The common instruction: its uses are in registers that will do, and it needs no copy.
+//! The common instruction: its uses are in registers that will do, or can be brought there one by one.
 
 use core::hint::select_unpredictable as select;
 
-use super::ties::Tie;
+use super::ties::{Tie, trades_places};
 use super::{Given, State};
 use crate::allocation::{Form, Place};
 use crate::analyse::{Code, DEAD, Mode, Op, OpId, Step, StepId};
@@ -13,10 +13,13 @@ use crate::target::cells::{Bank, Cells};
 
 /// Assigns a [plain](Step::is_plain) step, or returns false having done no more than reload some uses.
 #[inline]
-pub(super) fn assign(given: &Given, state: &mut State, id: StepId, draft: &mut Draft) -> bool {
-    let (facts, code, step) = (given.facts, given.facts.code, &given.facts.code.steps[id]);
-    let first = facts.function.operand_range(step.inst).start.wrapping_sub(step.ops.start as usize);
-    let place = |id: OpId| first.wrapping_add(id.index());
+pub(super) fn assign(
+    given: &Given,
+    state: &mut State,
+    (at, step): (StepId, &Step),
+    draft: &mut Draft,
+) -> bool {
+    let (facts, code) = (given.facts, given.facts.code);
     let mut is_ready = !step.shape.has_uses;
     while !is_ready {
         let mut least = Cells::MAX;
@@ -26,11 +29,11 @@ pub(super) fn assign(given: &Given, state: &mut State, id: StepId, draft: &mut D
                 let (op, places) = (&code.ops[id], &mut draft.allocation.places);
                 let at = state.registers.at(op.var);
                 least = least.min(at & op.allowed);
-                places[place(id)] = Place::Reg(facts.class(op.class).reg_in(at));
+                places[step.place(id)] = Place::Reg(facts.class(op.class).reg_in(at));
             },
         );
         is_ready = least != 0;
-        if !is_ready && !reload(given, state, id, draft) {
+        if !is_ready && !reload(given, state, at, draft) {
             return false;
         }
     }
@@ -44,9 +47,16 @@ pub(super) fn assign(given: &Given, state: &mut State, id: StepId, draft: &mut D
         return true;
     }
     let (form, tied) = match def.tie {
-        Some(source) => match place_tied(given, state, step, def, Code::op_at(step, source)) {
-            Some(choice) => choice,
-            None => return false,
+        Some(source) => match tie_source(given, state, step, def, Code::op_at(step, source)) {
+            Some((form, None)) => (form, None),
+            Some((form, Some(source))) if !given.wishes.stays[code.last_in_step(step, source)] => {
+                (form, Some(state.registers.at(code.ops[source].var)))
+            }
+            Some((Form::AsWritten, Some(source))) => match copy(given, state, at, source, draft) {
+                None => return false,
+                cells => (Form::AsWritten, cells),
+            },
+            _ => return false,
         },
         None if (def.mode == Mode::Foldable) & !given.plan.kept[id] => return false,
         None => (Form::AsWritten, None),
@@ -68,7 +78,7 @@ pub(super) fn assign(given: &Given, state: &mut State, id: StepId, draft: &mut D
         let room = def.allowed & !state.registers.used(def.bank);
         state.choose(given, def.var, def.class, room, wish).expect("there is room")
     });
-    draft.allocation.places[place(id)] = Place::Reg(facts.class(def.class).reg_in(cells));
+    draft.allocation.places[step.place(id)] = Place::Reg(facts.class(def.class).reg_in(cells));
     draft.allocation.forms[step.inst.index()] = form;
     define(given, state, step, id, cells);
     true
@@ -89,9 +99,7 @@ fn reload(given: &Given, state: &mut State, id: StepId, draft: &mut Draft) -> bo
     {
         return false;
     }
-    let own = |id: OpId| select(code.ops[id].bank == op.bank, at(id), 0);
-    let taken =
-        step.uses().into_iter().fold(state.registers.used(op.bank), |all, id| all | own(id));
+    let taken = busy(given, state, step, op.bank);
     let wish = &given.wishes[given.wishes.at(missing)];
     let is_contested = state.worth_vacating(given, op, wish, !taken).is_some();
     let choice = state.choose(given, op.var, op.class, op.allowed & !taken, wish);
@@ -124,29 +132,65 @@ pub(super) fn staying(given: &Given, state: &State, step: &Step, bank: Bank) -> 
     used
 }
 
-/// The form of a tied step and, unless it is untied, the register; or nothing if it takes a copy.
+/// The form of a tied step and, unless it is untied, the use that it is then tied to; or nothing if the
+/// uses are in the wrong registers for that form.
 #[inline]
-fn place_tied(
+fn tie_source(
     given: &Given,
     state: &State,
     step: &Step,
     def: &Op,
-    mut source: OpId,
-) -> Option<(Form, Option<Cells>)> {
+    source: OpId,
+) -> Option<(Form, Option<OpId>)> {
     let code = given.facts.code;
     let at = |op: OpId| state.registers.at(code.ops[op].var);
     let tie = Tie::of(given, step);
     let form = tie.map_or(Form::AsWritten, |tie| tie.best_form(given, state, step));
     match (form, tie.and_then(|tie| tie.partner)) {
-        (Form::Untied, _) => return Some((form, None)),
+        (Form::Untied, _) => Some((form, None)),
         (Form::Commuted, Some(partner)) => {
             let fits =
                 at(partner) & def.allowed != 0 && at(source) & code.ops[partner].allowed != 0;
-            source = fits.then_some(partner)?;
+            fits.then_some((form, Some(partner)))
         }
-        _ => {}
+        _ => Some((form, Some(source))),
     }
-    (!given.wishes.stays[code.last_in_step(step, source)]).then(|| (form, Some(at(source))))
+}
+
+/// Copies the source of a tie, which lives on, to a free register, if it is as simple as that.
+#[inline(never)]
+fn copy(
+    given: &Given,
+    state: &mut State,
+    id: StepId,
+    source: OpId,
+    draft: &mut Draft,
+) -> Option<Cells> {
+    let (facts, code, step) = (given.facts, given.facts.code, &given.facts.code.steps[id]);
+    let (def, wish) = (&code.ops[step.def()], &given.wishes[given.wishes.at(step.def())]);
+    let (taken, var) = (busy(given, state, step, def.bank), code.ops[source].var);
+    if trades_places(given, state, source, step.def(), def.allowed & !taken)
+        || state.worth_vacating(given, def, wish, !taken).is_some()
+        || facts.target.class(facts.var(var).class).uncopyable
+    {
+        return None;
+    }
+    let cells = state.choose(given, def.var, def.class, def.allowed & !taken, wish)?;
+    let (from, class) = (Loc::Reg(state.registers.at(var)), facts.var(var).class);
+    draft.shuffle.add(Transfer { from, to: Loc::Reg(cells), class, view: def.class });
+    let position = Position::for_operands(facts, given.block, id);
+    draft.flush(facts, &position, &|_| {}).expect("a move needs no other register");
+    state.overwrite(given, def.bank, cells, step.inst);
+    draft.allocation.places[step.place(source)] = Place::Reg(facts.class(def.class).reg_in(cells));
+    Some(cells)
+}
+
+/// The cells of `bank` that code ahead of a plain step must leave alone.
+#[inline]
+fn busy(given: &Given, state: &State, step: &Step, bank: Bank) -> Cells {
+    let read = |op: &Op| select(op.bank == bank, state.registers.at(op.var), 0);
+    let uses = step.uses().into_iter().map(|id| &given.facts.code.ops[id]);
+    uses.fold(state.registers.used(bank), |all, op| all | read(op))
 }
 
 /// Frees the registers of the uses that die or go stale at `step`.
@@ -182,7 +226,6 @@ pub(super) fn define(given: &Given, state: &mut State, step: &Step, id: OpId, ce
     if op.next == DEAD {
         return state.overwrite(given, bank, cells, since);
     }
-    state.put(given, op.var, cells, since);
+    state.put_in(given, (op.var, bank), cells, since, given.wishes.stays[id]);
     state.registers.wish[op.var] = given.wishes.at(id);
-    state.registers.keep(bank, op.var, given.wishes.stays[id]);
 }

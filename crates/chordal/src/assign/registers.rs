@@ -66,15 +66,18 @@ impl Registers {
         (hit != 0).then(|| self.holder(bank, hit))
     }
 
-    /// The variables that occupy any of `cells`, each with its register.
+    /// The first variable that occupies any of `cells`, with its register.
     #[inline]
-    pub fn within(&self, bank: Bank, cells: Cells) -> impl Iterator<Item = (Var, Cells)> {
-        let mut rest = cells & (self.files[bank].used | self.files[bank].stale);
-        core::iter::from_fn(move || {
-            let var = (rest != 0).then(|| self.holder(bank, rest))?;
-            rest &= !self.at[var];
-            Some((var, self.at[var]))
-        })
+    pub fn first_within(&self, bank: Bank, cells: Cells) -> Option<(Var, Cells)> {
+        let hit = cells & (self.files[bank].used | self.files[bank].stale);
+        let var = (hit != 0).then(|| self.holder(bank, hit))?;
+        Some((var, self.at[var]))
+    }
+
+    /// All such.
+    #[inline]
+    pub fn within(&self, bank: Bank, mut cells: Cells) -> impl Iterator<Item = (Var, Cells)> {
+        core::iter::from_fn(move || self.first_within(bank, cells).inspect(|held| cells &= !held.1))
     }
 
     /// Lists every occupied register.
@@ -83,12 +86,14 @@ impl Registers {
         occupants.extend(held.map(|(var, cells)| Occupant { cells, class: facts.var(var).class }));
     }
 
-    /// Puts a variable that has no register in cells that hold nothing, or in none.
-    #[inline]
-    pub fn put(&mut self, bank: Bank, var: Var, cells: Cells) {
-        let file = &mut self.files[bank];
+    /// Puts a variable that has no register in cells that hold nothing, or in none. It is stale there
+    /// unless it `is_wanted`.
+    #[inline(always)]
+    pub fn put(&mut self, bank: Bank, var: Var, cells: Cells, is_wanted: bool) {
+        let (file, wanted) = (&mut self.files[bank], select(is_wanted, cells, 0));
         debug_assert!(self.at[var] == 0 && cells & (file.used | file.stale) == 0);
-        file.used |= cells;
+        file.used |= wanted;
+        file.stale |= cells ^ wanted;
         let mut rest = cells;
         loop {
             file.holders[rest.trailing_zeros() as usize] = var;
@@ -100,11 +105,10 @@ impl Registers {
         self.at[var] = cells;
     }
 
-    /// The same at the head of a block, where it is stale unless it has a wish.
+    /// The same at the head of a block, where it is wanted if it has a wish.
     #[inline(always)]
     pub fn seat(&mut self, bank: Bank, var: Var, cells: Cells, wish: WishId) {
-        self.put(bank, var, cells);
-        self.keep(bank, var, wish != WishId::default());
+        self.put(bank, var, cells, wish != WishId::default());
         self.wish[var] = wish;
     }
 
@@ -116,13 +120,8 @@ impl Registers {
         file.stale &= !cells;
     }
 
-    /// Says whether `var` is still wanted in its register, if it has one.
-    #[inline]
-    pub fn keep(&mut self, bank: Bank, var: Var, is_wanted: bool) {
-        self.pass(bank, var, is_wanted, true);
-    }
-
-    /// The same, but it leaves its register unless it `is_live`. Only a live variable is wanted.
+    /// Says whether `var` is still wanted in its register, if it has one. It leaves that unless it
+    /// `is_live`. Only a live variable is wanted.
     #[inline(always)]
     pub fn pass(&mut self, bank: Bank, var: Var, is_wanted: bool, is_live: bool) {
         let (file, at) = (&mut self.files[bank], &mut self.at[var]);

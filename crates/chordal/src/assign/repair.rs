@@ -7,7 +7,7 @@ use super::claims::{Claim, Claims, bar, is_in_own_slot, view};
 use super::plain::{define, release};
 use super::{Given, Sighting, State};
 use crate::allocation::Place;
-use crate::analyse::{DEAD, Mode, OpId, Step, StepId, Var};
+use crate::analyse::{DEAD, Mode, Op, OpId, Step, StepId, Var};
 use crate::draft::{Draft, Position};
 use crate::error::Problem;
 use crate::function::{Kind, Role};
@@ -91,19 +91,19 @@ impl Repair {
             if step.is_barred {
                 facts.each_bar(given.block, step, |set| exposed |= facts.cells.touched(set, bank));
             }
-            let hit = state.registers.within(bank, exposed);
-            let hit = hit.filter(|&(var, cells)| !is_safe(given, claims, step, var, cells));
-            self.movers.extend(hit);
-        }
-        self.movers.retain(|&(var, cells)| {
-            let bank = facts.var(var).bank;
-            let is_wanted = state.registers.used(bank) & cells != 0;
-            state.registers.remove(bank, var);
-            if !is_wanted {
-                state.lose(given, var, step.inst);
+            while let Some((var, cells)) = state.registers.first_within(bank, exposed) {
+                exposed &= !cells;
+                if is_safe(given, claims, step, var, cells) {
+                    continue;
+                }
+                if state.registers.used(bank) & cells != 0 {
+                    self.movers.push((var, cells));
+                } else {
+                    state.lose(given, var, step.inst);
+                }
+                state.registers.remove(bank, var);
             }
-            is_wanted
-        });
+        }
         for claim in &claims.list {
             let (Some(var), Some(op)) = (claim.reads, claim.op) else { continue };
             if (claim.cells == 0) | !given.wishes.stays[code.last_in_step(step, op)] {
@@ -115,6 +115,9 @@ impl Repair {
             if state.registers.at(var) == 0 && self.movers.iter().all(|mover| mover.0 != var) {
                 self.movers.push((var, 0));
             }
+        }
+        if self.movers.is_empty() {
+            return;
         }
         self.movers.retain(|&(var, _)| {
             let copies =
@@ -213,7 +216,7 @@ fn fill_claims(given: &Given, state: &State, claims: &Claims, draft: &mut Draft)
     for (position, claim) in claims.list.iter().enumerate() {
         let Some(var) = claim.reads.filter(|_| claim.cells != 0) else { continue };
         let at = state.registers.at(var);
-        let is_filled = |other: &Claim| other.reads == claim.reads && other.cells == claim.cells;
+        let is_filled = |other: &Claim| (other.cells == claim.cells) & (other.reads == claim.reads);
         if at != claim.cells
             && !(claims.has_repeats && claims.list[..position].iter().any(is_filled))
         {
@@ -231,19 +234,17 @@ fn fill_claims(given: &Given, state: &State, claims: &Claims, draft: &mut Draft)
 
 fn place_uses(given: &Given, state: &mut State, claims: &Claims, id: StepId, draft: &mut Draft) {
     let (facts, step) = (given.facts, &given.facts.code.steps[id]);
-    let first = facts.function.operand_range(step.inst).start;
-    for (position, op) in
-        step.ops.ids::<OpId>().enumerate().filter(|op| !facts.code.ops[op.1].role.is_def())
+    let ops = facts.code.ops.numbered(step.ops).zip(&claims.of_op);
+    for ((op, &Op { var, next, fresh, .. }), &claim) in ops.filter(|((_, op), _)| !op.role.is_def())
     {
-        let claim = claims.list.get(claims.of_op[position] as usize);
-        let (var, view) = (facts.code.ops[op].var, view(facts, step, op));
+        let (claim, view) = (claims.list.get(claim as usize), view(facts, step, op));
         // A variable that dies here is last seen as this operand.
-        let dies = facts.code.ops[op].next == DEAD && !facts.code.ops[op].fresh;
+        let dies = (next == DEAD) & !fresh;
         if let Some(claim) = claim.filter(|claim| claim.cells != 0) {
-            if dies {
+            if !facts.function.watched.is_empty() && dies {
                 state.sight(given, var, claim.cells, step.inst);
             }
-            draft.allocation.places[first + position] =
+            draft.allocation.places[step.place(op)] =
                 Place::Reg(facts.class(view).reg(claim.cells));
             continue;
         }
@@ -267,7 +268,7 @@ fn place_uses(given: &Given, state: &mut State, claims: &Claims, id: StepId, dra
                 view,
             });
         }
-        draft.allocation.places[first + position] = in_slot(given, slot, view, draft);
+        draft.allocation.places[step.place(op)] = in_slot(given, slot, view, draft);
     }
 }
 
@@ -285,11 +286,8 @@ fn place_defs(
     draft: &mut Draft,
 ) {
     let facts = given.facts;
-    let first = facts.function.operand_range(step.inst).start;
-    for (position, id) in
-        step.ops.ids::<OpId>().enumerate().filter(|op| facts.code.ops[op.1].role.is_def())
-    {
-        let op = &facts.code.ops[id];
+    let ops = facts.code.ops.numbered(step.ops).enumerate();
+    for (position, (id, op)) in ops.filter(|(_, (_, op))| op.role.is_def()) {
         let cells = match claims.list.get(claims.of_op[position] as usize) {
             Some(claim) => claim.cells,
             None if op.mode == Mode::Any
@@ -300,7 +298,7 @@ fn place_defs(
             }
             None => 0,
         };
-        draft.allocation.places[first + position] = if cells == 0 {
+        draft.allocation.places[step.place(id)] = if cells == 0 {
             state.sight(given, op.var, 0, Inst(step.inst.0 + 1));
             let slot = draft.slots.of(facts, given.webs, op.var);
             in_slot(given, slot, facts.var(op.var).class, draft)

@@ -99,3 +99,21 @@ pub(super) fn updates_in_place(given: &Given, def: OpId, source: OpId) -> bool {
         && !given.wishes.stays[def]
         && given.webs.of(ops[def].var) == given.webs.of(ops[source].var)
 }
+
+/// Whether a tie whose source lives on should take the source's register, and leave the source to a
+/// copy in one of the `free` ones.
+#[inline]
+pub(super) fn trades_places(
+    given: &Given,
+    state: &State,
+    source: OpId,
+    def: OpId,
+    free: Cells,
+) -> bool {
+    let (ops, wishes) = (&given.facts.code.ops, given.wishes);
+    let (own, wish) = (state.registers.at(ops[source].var), &wishes[wishes.at(source)]);
+    let wants_out =
+        wish.crossing >= SURE && own & wish.clobbered != 0 && free & !wish.clobbered != 0;
+    let favourites = state.favourites(given, ops[def].var, &wishes[wishes.at(def)]);
+    free != 0 && (wants_out || favourites.into_iter().find(|&cells| cells != 0) == Some(own))
+}

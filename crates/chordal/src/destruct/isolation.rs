@@ -129,7 +129,7 @@ impl Isolation {
         for &var in members {
             let (info, is_born) = (facts.var(var), births.of_var(var).is_some());
             let own = (info.def.is_none() && info.first != DEAD).then_some(info.block);
-            let later = is_born.then(|| facts.live.blocks_of(facts.flow, var));
+            let later = is_born.then(|| facts.live.blocks_of(var));
             let blocks = own.into_iter().chain(later.into_iter().flatten());
             for entry in blocks.filter_map(|block| facts.live.entry(facts.code, block, var)) {
                 let preds = facts.flow.preds(facts.live.entries[entry].block);
@@ -153,8 +153,7 @@ impl Isolation {
         if let Some(birth) = given.births.of_var(var) {
             partition.add_write(facts, first.block, tenure(given, self.birth_nodes[birth], first));
             // Its own register is written on edges, and not at the definition.
-            let blocks = facts.live.blocks_of(facts.flow, var);
-            for stretch in blocks.filter_map(|block| Stretch::within(facts, var, block)) {
+            for stretch in facts.live.of(var).map(|(_, entry)| Stretch::of_entry(facts, entry)) {
                 partition.add_write(facts, stretch.block, tenure(given, node, stretch));
             }
         } else {

@@ -56,11 +56,11 @@ impl<'a> Recipe<'a> {
             let outlives = |end: OpId| end == DEAD || ops[end].next == LIVE_OUT || is_late(end);
             self.inputs.iter().all(|input| last_in(facts, input.var, block).is_some_and(outlives))
         };
-        let is_local = facts.live.latest(var).is_none();
+
         !self.inputs.is_empty()
             && self.inputs.iter().all(|input| facts.var(input.var).remat.is_none())
             && is_fed(facts.var(var).block)
-            && (is_local || facts.live.blocks_of(facts.flow, var).all(is_fed))
+            && facts.live.blocks_of(var).all(is_fed)
     }
 
     /// The action that runs it into `to`, if the registers and the pins allow that.

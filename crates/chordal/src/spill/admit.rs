@@ -11,7 +11,7 @@ use super::evict::Trail;
 use super::pool::{Given, Pool};
 use super::{Plan, Seat, SeatId};
 use crate::analyse::{DEAD, Entry, Facts, Var};
-use crate::ids::{Block, Id, Table};
+use crate::ids::{Block, Id, Table, at};
 use crate::util::{NONE, PushIf, when};
 
 #[derive(Default)]
@@ -104,17 +104,22 @@ impl Admitter {
 
 /// Seats, in each block that inherits from this one, whatever is in the pool and live there. That may
 /// be too much, if a terminator has defined it, but the heir is then the first place to store it.
+/// Tells whether all successors are such.
 #[inline]
-pub(super) fn bequeath(given: &Given, pool: &Pool, plan: &mut Plan) {
-    let facts = given.facts;
-    let succs = facts.flow.succs(given.block).map(|edge| facts.flow.edges[edge].to);
-    for heir in succs.filter(|&heir| facts.code.inherits(heir)) {
+pub(super) fn bequeath(given: &Given, pool: &Pool, plan: &mut Plan) -> bool {
+    let (facts, mut has_only_heirs) = (given.facts, true);
+    for heir in facts.flow.succs(given.block).map(|edge| facts.flow.edges[edge].to) {
+        if !facts.code.inherits(heir) {
+            has_only_heirs = false;
+            continue;
+        }
         let (start, holds) = (plan.seats.len(), pool.holds.as_slice());
         let entries = facts.live.entries.numbered(facts.live.span(heir));
         plan.seats.extend_if(entries.map(|(entry, info)| {
-            let held = &holds[info.var.index()];
+            let held = at(holds, info.var);
             (Seat { entry, var: info.var, param: NONE, from: held.gap }, held.next != DEAD)
         }));
         plan.close_seats(heir, start);
     }
+    has_only_heirs
 }

@@ -43,7 +43,7 @@ pub(super) struct Trail {
 }
 
 impl Trail {
-    /// The variables in registers at the end of a block.
+    /// The variables in registers at the end of a block that leads to a join.
     #[inline]
     pub fn exit(&self, block: Block) -> &[(Var, Gap)] {
         self.exit_spans[block].of(&self.exits)
@@ -55,7 +55,6 @@ pub(super) struct Evictor {
     trail: Trail,
     pool: Pool,
     admitter: Admitter,
-
     victims: Vec<u64>,
 }
 
@@ -89,9 +88,12 @@ impl Evictor {
             for step in facts.code.busy_steps(block) {
                 if step.is_plain { walk.plain(step) } else { walk.any(step) }
             }
-            bequeath(&walk.given, walk.pool, walk.plan);
             let start = trail.exits.len();
-            pool.drain(&mut trail.exits);
+            if bequeath(&Given { facts, webs, demand, block }, pool, plan) {
+                pool.drain(|_, _| {});
+            } else {
+                pool.drain(|var, held| trail.exits.push_if((var, held.gap), held.next != DEAD));
+            }
             trail.exit_spans[block] = Span::new(start, trail.exits.len());
         }
         trail.peak.clear();

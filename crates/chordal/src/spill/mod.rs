@@ -139,7 +139,9 @@ pub(crate) struct Spiller {
 impl Spiller {
     pub fn run(&mut self, facts: &Facts, webs: &Webs) -> &Plan {
         let plan = &mut self.plan;
-        plan.seats.clear();
+        let registers: u32 = facts.code.room.iter().map(|room| room.count_ones()).sum();
+        plan.seats
+            .clear_for(facts.live.entries.len().min(registers as usize * facts.flow.reachable) + 1);
         plan.spans.reset(facts.flow.blocks.len(), Span::default());
         plan.kept.reset(facts.code.ops.len() + facts.live.entries.len(), true);
         plan.first_seat = facts.code.ops.len() as u32;

@@ -58,15 +58,14 @@ impl Pool {
         self.loads.extend(room.map(|room| Load { room, ..Load::default() }));
     }
 
-    /// Empties the registers, and lists what they held.
+    /// Empties the registers, and shows `visit` each listed variable's hold on one.
     #[inline]
-    pub fn drain(&mut self, exits: &mut Vec<(Var, Gap)>) {
-        let holds = self.holds.as_mut_slice();
-        exits.extend_if(self.listed.iter().map(|&var| {
-            let held = &mut holds[var.0 as usize];
-            held.is_listed = false;
-            ((var, held.gap), core::mem::replace(&mut held.next, DEAD) != DEAD)
-        }));
+    pub fn drain(&mut self, mut visit: impl FnMut(Var, &Held)) {
+        for &var in &self.listed {
+            let held = &mut self.holds[var];
+            visit(var, held);
+            (held.is_listed, held.next) = (false, DEAD);
+        }
         self.listed.clear();
         self.loads.iter_mut().for_each(|load| load.held = 0);
     }

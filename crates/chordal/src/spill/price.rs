@@ -12,10 +12,10 @@ use super::demand::Demand;
 use super::evict::{Crossing, Trail};
 use crate::analyse::{Facts, Mode, weight};
 use crate::function::Saves;
-use crate::ids::{Block, Span};
+use crate::ids::{Block, Id, Span};
 use crate::links::Linkage;
 use crate::target::cells::{Bank, Cells};
-use crate::util::NONE;
+use crate::util::{NONE, Sorter};
 
 /// A register that is saved this often counts as saved on every path.
 const COMMON: f32 = 0.8;
@@ -41,6 +41,7 @@ struct Level {
 
 #[derive(Default)]
 pub(super) struct Pricer {
+    sorter: Sorter<Crossing>,
     bids: Vec<Bid>,
     /// For each call, the levels taken.
     taken: Vec<u64>,
@@ -51,7 +52,10 @@ impl Pricer {
     pub fn run(&mut self, facts: &Facts, demand: &Demand, trail: &mut Trail, plan: &mut Plan) {
         trail.crossings.retain(|crossing| plan.holds(crossing.gap));
         house_for_free(facts, trail);
-        trail.crossings.sort_unstable_by_key(|c| (c.web, c.call));
+        if trail.crossings.len() > 1 {
+            // Those of one web stay in the order of their calls.
+            self.sorter.sort(&mut trail.crossings, facts.code.vars.len(), |c| c.web.index());
+        }
         self.bids.clear();
         let mut start = 0;
         for crossings in trail.crossings.chunk_by(|a, b| a.web == b.web) {
@@ -120,7 +124,7 @@ fn house_for_free(facts: &Facts, trail: &mut Trail) {
         let clobbers = trail.calls[crossings[0].call as usize].1;
         let spared = |bank| {
             let taken = facts.callee_saved(bank) | facts.cells.touched(clobbers, bank);
-            (facts.code.room[bank] & !taken).count_ones() as usize
+            facts.code.room[bank] & !taken
         };
         if crossings.iter().all(|crossing| spared(bank(crossing)) == 0) {
             continue;
@@ -129,7 +133,7 @@ fn house_for_free(facts: &Facts, trail: &mut Trail) {
             bank(a).cmp(&bank(b)).then(b.reload.total_cmp(&a.reload)).then(a.var.cmp(&b.var))
         });
         for own in crossings.chunk_by_mut(|a, b| bank(a) == bank(b)) {
-            let room = spared(bank(&own[0]));
+            let room = spared(bank(&own[0])).count_ones() as usize;
             own.iter_mut().take(room).for_each(|crossing| crossing.call = NONE);
         }
     }

@@ -3,7 +3,7 @@
 //! A step has ticks for the copies around it as well as for its operands. Two lives meet if they
 //! have a tick in common.
 
-use crate::analyse::{Code, DEAD, Facts, LIVE_OUT, OpId, Var};
+use crate::analyse::{Code, DEAD, EntryInfo, Facts, LIVE_OUT, OpId, Var};
 use crate::ids::Block;
 
 pub(crate) type Tick = u32;
@@ -60,8 +60,15 @@ impl Stretch {
         if facts.var(var).block == block {
             return Some(Self::first(facts, var));
         }
-        let last = facts.live.entries[facts.live.find(facts.code, block, var)?].last;
-        Some(Self { var, block, start: arrival(facts.code, block), last })
+        let entry = facts.live.find(facts.code, block, var)?;
+        Some(Self::of_entry(facts, &facts.live.entries[entry]))
+    }
+
+    /// The stretch of a live-in.
+    #[inline]
+    pub fn of_entry(facts: &Facts, entry: &EntryInfo) -> Self {
+        let EntryInfo { var, block, last, .. } = *entry;
+        Self { var, block, start: arrival(facts.code, block), last }
     }
 
     /// Its last tick. An argument lives until its edge is taken.

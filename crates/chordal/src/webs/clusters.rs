@@ -49,8 +49,10 @@ impl Clusters {
 
     #[inline]
     pub fn add(&mut self, to: Var, from: Var, frequency: f32) {
-        if to != from {
-            self.affinities.push(Affinity { cluster: to, to, from, frequency });
+        match self.affinities.last_mut() {
+            _ if to == from => {}
+            Some(last) if (last.to, last.from) == (to, from) => last.frequency += frequency,
+            _ => self.affinities.push(Affinity { cluster: to, to, from, frequency }),
         }
     }
 

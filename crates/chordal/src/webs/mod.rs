@@ -72,6 +72,9 @@ impl Webs {
         };
         // Copies are folded, so each variable is a value of its own.
         clusters.each(facts, |var| var, visit);
+        if facts.is_large() {
+            (*clusters, *tangle, *nodes, *latest) = Default::default();
+        }
     }
 }
 
@@ -81,14 +84,19 @@ fn find_affinities(facts: &Facts, homes: &Homes, clusters: &mut Clusters) {
         let class = facts.target.class(facts.var(var).class);
         (class.size, class.align)
     };
-    for edge in facts.flow.edges.ids().filter(|&edge| !facts.code.args(edge).is_empty()) {
-        let (to, frequency) = (facts.flow.edges[edge].to, facts.flow.edges[edge].frequency);
-        for (arg, &param) in facts.code.args(edge).iter().zip(facts.code.params(to)) {
-            if can_share(facts, arg.var)
-                && slot_shape(arg.var) == slot_shape(param)
-                && homes.of(arg.var) == homes.of(param)
-            {
-                clusters.add(param, arg.var, frequency);
+    let is_kin = |param, arg| {
+        can_share(facts, arg)
+            && (facts.var(arg).class == facts.var(param).class
+                || slot_shape(arg) == slot_shape(param))
+            && homes.of(arg) == homes.of(param)
+    };
+    for &block in &facts.flow.order[..facts.flow.reachable] {
+        for (position, &param) in facts.code.params(block).iter().enumerate() {
+            for &edge in facts.flow.preds(block) {
+                let arg = facts.code.args(edge)[position].var;
+                if is_kin(param, arg) {
+                    clusters.add(param, arg, facts.flow.edges[edge].frequency);
+                }
             }
         }
     }

@@ -150,11 +150,9 @@ impl Partition {
     /// Adds what matters of `var`'s life outside its own block, given the tenure of each stretch.
     #[inline]
     pub fn add_live_ins(&mut self, facts: &Facts, var: Var, tenure: impl Fn(Stretch) -> Tenure) {
-        for block in facts.live.blocks_of(facts.flow, var) {
-            if self.is_written[block]
-                && let Some(stretch) = Stretch::within(facts, var, block)
-            {
-                self.add_tenure(facts, block, tenure(stretch));
+        for (_, entry) in facts.live.of(var) {
+            if self.is_written[entry.block] {
+                self.add_tenure(facts, entry.block, tenure(Stretch::of_entry(facts, entry)));
             }
         }
     }

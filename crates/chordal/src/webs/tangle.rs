@@ -56,12 +56,17 @@ impl Tangle {
     }
 
     pub fn join_dearest_first(&mut self, facts: &Facts) {
-        self.links.sort_unstable_by_key(|link| (link.ends, link.cost.to_bits()));
+        let pair = |link: &Link| u64::from(link.ends[0].0) << 32 | u64::from(link.ends[1].0);
+        self.links.sort_unstable_by_key(|link| {
+            u128::from(pair(link)) << 32 | u128::from(link.cost.to_bits())
+        });
         self.links.dedup_by(|later, kept| {
             kept.cost += if later.ends == kept.ends { later.cost } else { 0.0 };
             later.ends == kept.ends
         });
-        self.links.sort_unstable_by_key(|link| (!link.cost.to_bits(), link.ends));
+        self.links.sort_unstable_by_key(|link| {
+            u128::from(!link.cost.to_bits()) << 64 | u128::from(pair(link))
+        });
         self.partition.index();
         for at in 0..self.links.len() as u32 {
             let Some((node, into)) = self.merger(at) else { continue };

@@ -11,13 +11,14 @@ use alloc::vec::Vec;
 use core::hint::select_unpredictable as select;
 
 use super::code::{BlockCode, Name, Visit};
+use super::flow::BlockInfo;
 use super::shape::Shape;
 use super::validate::Traits;
 use super::{Code, DEAD, Flow, LIVE_OUT, Mode, Op, OpId, Step, StepId, Var, VarInfo};
 use crate::allocation::Form;
 use crate::error::{Fault, Problem, Site};
 use crate::function::{Constraint, EdgeKind, Function, Kind, Operand, Role};
-use crate::ids::{Block, Class, Id, Inst, Set, Span, Table, Value};
+use crate::ids::{Block, Class, Id, Inst, Set, Span, Table, Value, at};
 use crate::target::Target;
 use crate::target::cells::{Cells, ClassCells};
 use crate::util::PushIf;
@@ -53,6 +54,7 @@ struct Pass<'a> {
     /// The unreserved cells of each class.
     usable: &'a [Cells],
     classes: &'a [ClassCells],
+    blocks: &'a [BlockInfo],
     /// The block in hand, to which the remaining fields belong.
     block: Block,
     /// Its number in the dominator tree.
@@ -77,6 +79,7 @@ impl Lowering {
         code.params.clear();
         code.args.clear();
         code.visits.clear();
+        code.visits.reserve(function.all_operands().len() / 4 + function.all_args().len());
         code.recipes.clear();
         code.forms.clear();
         code.forms.resize(function.all_insts().len(), Form::AsWritten);
@@ -96,6 +99,7 @@ impl Lowering {
             buffers: self,
             usable,
             classes: &target.cells.classes,
+            blocks: &flow.blocks,
             block: Block(0),
             number: 0,
             first_op: OpId(0),
@@ -126,7 +130,7 @@ impl Pass<'_> {
             let class = function.class(param);
             let same = only_arg.map(|name| name.var).filter(|&var| self.can_fold(var, class));
             let var = same.unwrap_or_else(|| self.add_var(class, None));
-            self.name(param, var, since).map_err(|problem| (Site::Block(block), problem))?;
+            self.name(param, var, since, Site::Block(block))?;
         }
         let (start, mut past_call, mut is_idle) = (self.code.steps.len(), DEAD, false);
         for inst in function.insts(block) {
@@ -152,8 +156,17 @@ impl Pass<'_> {
             let (is_plain, is_choosy) =
                 (shape.fits & !summary.is_special & !is_barred, summary.is_choosy);
             is_idle = !is_barred & (ops.start == ops.end);
-            let step =
-                Step { inst, ops, is_barred, is_pinned, is_call, is_plain, is_choosy, shape };
+            let step = Step {
+                inst,
+                ops,
+                first_place: function.operand_range(inst).start as u32,
+                is_barred,
+                is_pinned,
+                is_call,
+                is_plain,
+                is_choosy,
+                shape,
+            };
             self.code.steps.push_if(step, (inst == last) | !is_idle);
             if is_call {
                 past_call = past_call.min(OpId(ops.end));
@@ -169,7 +182,7 @@ impl Pass<'_> {
         };
         for edge in flow.succs(block) {
             for &arg in function.args(edge) {
-                self.look_up(arg).map_err(|problem| (Site::Edge(edge), problem))?;
+                self.look_up(arg).ok_or_else(|| undefined(Site::Edge(edge), arg))?;
             }
         }
         Ok(())
@@ -199,7 +212,8 @@ impl Pass<'_> {
         let var = match operands.get(1) {
             Some(_) if !self.is_reachable => return Ok(false),
             Some(from) => {
-                let var = self.look_up(from.value).map_err(|p| (Site::Operand(inst, 1), p))?;
+                let var = self.look_up(from.value);
+                let var = var.ok_or_else(|| undefined(Site::Operand(inst, 1), from.value))?;
                 let source = self.function.class(from.value);
                 if !self.can_fold(var, class) || !self.is_same_register(source, class) {
                     return Ok(false);
@@ -208,8 +222,7 @@ impl Pass<'_> {
             }
             None => self.add_undefined(class, Some(inst)),
         };
-        self.name(operands[0].value, var, Inst(inst.0 + 1))
-            .map_err(|problem| (Site::Operand(inst, 0), problem))?;
+        self.name(operands[0].value, var, Inst(inst.0 + 1), Site::Operand(inst, 0))?;
         Ok(true)
     }
 
@@ -248,7 +261,7 @@ impl Pass<'_> {
             let Operand { value, role, constraint } = *operand;
             let (mut mode, mut tie) = (Mode::Reg, None);
             let (class, allowed) = if let Constraint::Class(class) = constraint {
-                (class, self.usable[class.index()])
+                (class, *at(self.usable, class))
             } else {
                 let mut constraint = constraint;
                 if let Constraint::Tied(to) = constraint {
@@ -273,11 +286,12 @@ impl Pass<'_> {
                 role,
                 fresh,
             };
-            let at = |problem| (Site::Operand(inst, position), problem);
+            let site = Site::Operand(inst, position);
             if role.is_def() {
-                let var = self.add_var(self.function.class(value), Some(id));
-                let VarInfo { bank, width, .. } = self.code.vars[var];
-                self.name(value, var, Inst(inst.0 + 1)).map_err(at)?;
+                let own = self.function.class(value);
+                let (var, &ClassCells { bank, width, .. }) =
+                    (self.add_var(own, Some(id)), at(self.classes, own));
+                self.name(value, var, Inst(inst.0 + 1), site)?;
                 self.code.ops.push(op(var, bank, false));
                 defs |= 1 << (position % 32);
                 is_plain &= (role == Role::Def) & (width == 1);
@@ -285,13 +299,13 @@ impl Pass<'_> {
             }
             let var = match self.look_up(value) {
                 // The instruction's own results do not exist yet.
-                Ok(var) if var < first_var && self.is_reachable => var,
-                _ if self.is_reachable => return Err(at(Problem::UseBeforeDef(value))),
+                Some(var) if var < first_var && self.is_reachable => var,
+                _ if self.is_reachable => return Err(undefined(site, value)),
                 _ => self.stand_in(inst, value, start),
             };
             let VarInfo { class: own, bank, width, remat, .. } = self.code.vars[var];
             is_plain &= (role == Role::Use) & (width == 1);
-            is_choosy |= allowed != self.usable[own.index()];
+            is_choosy |= allowed != *at(self.usable, own);
             let fresh = remat.is_some() && self.is_fresh(var, mode, inst);
             self.code.ops.push(op(var, bank, fresh));
             if fresh {
@@ -362,8 +376,8 @@ impl Pass<'_> {
 
     #[inline(always)]
     fn add_var(&mut self, class: Class, def: Option<OpId>) -> Var {
-        let cells = &self.classes[class.index()];
-        self.code.room[cells.bank] |= self.usable[class.index()];
+        let cells = at(self.classes, class);
+        self.code.room[cells.bank] |= at(self.usable, class);
         self.code.vars.add(VarInfo {
             class,
             bank: cells.bank,
@@ -385,22 +399,24 @@ impl Pass<'_> {
         var
     }
 
-    #[inline]
-    fn name(&mut self, value: Value, var: Var, since: Inst) -> Result<(), Problem> {
-        let name = Name { var, block: self.block, since };
-        self.code.names[value].replace(name).map_or(Ok(()), |_| Err(Problem::DefinedTwice(value)))
+    #[inline(always)]
+    fn name(&mut self, value: Value, var: Var, since: Inst, site: Site) -> Result<(), Fault> {
+        match self.code.names[value].replace(Name { var, block: self.block, since }) {
+            None => Ok(()),
+            Some(_) => Err((site, Problem::DefinedTwice(value))),
+        }
     }
 
-    /// The variable of a value that has been defined in the current block or one that dominates it.
+    /// The variable of a value, if it has been defined in the current block or one that dominates it.
     #[inline]
-    fn look_up(&self, value: Value) -> Result<Var, Problem> {
-        let reaches = |name: &Name| {
-            let Span { start, end } = self.flow.blocks[name.block].dominated;
-            self.number.wrapping_sub(start) < end - start
-        };
-        self.code.names[value]
-            .filter(reaches)
-            .map(|name| name.var)
-            .ok_or(Problem::UseBeforeDef(value))
+    fn look_up(&self, value: Value) -> Option<Var> {
+        let name = self.code.names[value].as_ref()?;
+        let Span { start, end } = at(self.blocks, name.block).dominated;
+        (self.number.wrapping_sub(start) < end - start).then_some(name.var)
     }
+}
+
+#[cold]
+fn undefined(site: Site, value: Value) -> Fault {
+    (site, Problem::UseBeforeDef(value))
 }

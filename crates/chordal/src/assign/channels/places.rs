@@ -85,7 +85,7 @@ impl Channels {
     fn is_disturbed(&self, facts: &Facts, var: Var, channel: u32) -> bool {
         let fills = |by| self.sources.get(&(by, channel)).is_some_and(|arg| arg.var != var);
         let returns_twice = |inst| facts.function.instruction(inst).kind == Kind::CallTwice;
-        let mut lives = facts.live.blocks_of(facts.flow, var);
+        let mut lives = facts.live.blocks_of(var);
         lives.any(|block| {
             let mut edges = facts.flow.preds(block).iter();
             fills((block, None))

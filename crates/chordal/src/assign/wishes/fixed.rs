@@ -9,8 +9,8 @@ use crate::target::cells::{Bank, Cells};
 #[derive(Default)]
 pub(super) struct Fixed {
     pub is_any: bool,
-    pub written: Table<Bank, Cells>,
-    read: Table<Bank, Cells>,
+    /// Those that are read, and those that are written.
+    banks: Table<Bank, [Cells; 2]>,
     /// Those that each variable is read in, with the instruction that this is about.
     own: Table<Var, (Inst, Cells)>,
     inst: Inst,
@@ -19,17 +19,18 @@ pub(super) struct Fixed {
 impl Fixed {
     pub fn reset(&mut self, facts: &Facts) {
         self.own.reset(facts.code.vars.len(), (Inst(0), 0));
+        self.banks.reset(facts.code.room.len(), [0; 2]);
     }
 
     pub fn begin(&mut self, facts: &Facts, step: &Step) {
-        self.written.reset(facts.code.room.len(), 0);
-        self.read.reset(facts.code.room.len(), 0);
+        if self.is_any {
+            self.banks.fill([0; 2]);
+        }
         (self.is_any, self.inst) = (false, step.inst);
         for op in facts.code.ops(step).iter().filter(|op| op.mode == Mode::Fixed) {
             self.is_any = true;
             self.own[op.var] = (step.inst, self.own(op.var) | op.allowed);
-            let all = if op.role.is_def() { &mut self.written } else { &mut self.read };
-            all[op.bank] |= op.allowed;
+            self.banks[op.bank][usize::from(op.role.is_def())] |= op.allowed;
         }
     }
 
@@ -41,6 +42,11 @@ impl Fixed {
     /// The registers in which other variables than `var` are read.
     #[inline]
     pub fn denied(&self, bank: Bank, var: Var) -> Cells {
-        self.read[bank] & !self.own(var)
+        self.banks[bank][0] & !self.own(var)
+    }
+
+    #[inline]
+    pub fn written(&self, bank: Bank) -> Cells {
+        self.banks[bank][1]
     }
 }

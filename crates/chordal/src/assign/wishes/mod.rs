@@ -151,6 +151,7 @@ impl Wishes {
 
     pub fn compute(&mut self, facts: &Facts, webs: &Webs, plan: &Plan) {
         self.all.clear();
+        self.all.reserve(plan.seats.len() + facts.code.ops.len() / 2);
         self.all.resize(EASY.0 as usize + 1, Wish::default());
         self.of_op.reset(facts.code.ops.len(), EMPTY);
         self.of_seat.reset(plan.seats.len(), EMPTY);
@@ -158,6 +159,7 @@ impl Wishes {
         self.current.reset(facts.code.vars.len(), EMPTY);
         self.spans.reset(facts.flow.blocks.len(), Span::default());
         self.seated.clear();
+        self.seated.reserve(plan.seats.len());
         self.fixed.reset(facts);
         for &block in facts.flow.order.iter().rev() {
             facts.flow.succs(block).for_each(|edge| self.leave(facts, webs, plan, edge));
@@ -170,8 +172,9 @@ impl Wishes {
             }
             let start = self.seated.len();
             for (id, seat) in plan.seats(block) {
-                self.of_seat[id] = select(plan.is_taken(id), self.current[seat.var], EMPTY);
-                self.seated.push_if(id, self.of_seat[id] != EMPTY);
+                let wish = select(plan.is_taken(id), self.current[seat.var], EMPTY);
+                self.of_seat[id] = wish;
+                self.seated.push_if(id, wish != EMPTY);
             }
             self.spans[block] = Span::new(start, self.seated.len());
             self.tracked.iter().for_each(|&var| self.current[var] = EMPTY);
@@ -318,7 +321,7 @@ impl Wishes {
                 let saved = facts.callee_saved(info.bank);
                 wish.outlive(destroyed & !saved, step.is_call);
                 wish.avoid(
-                    destroyed & saved | fixed.written[info.bank] | fixed.denied(info.bank, var),
+                    destroyed & saved | fixed.written(info.bank) | fixed.denied(info.bank, var),
                 );
             });
         }
