@@ -27,7 +27,9 @@ bool delay(void *Glue, InstId I, InstId Past) {
     if (Passed.isCall() || Passed.isPosition() || Passed.hasUnmodeledSideEffects() ||
         Subtarget.getInstrInfo()->isFrameInstr(Passed))
       return false;
-    SawStore |= Passed.mayStore() || Passed.hasOrderedMemoryRef();
+    // What lies beyond the stack pointer is a signal handler's to overwrite.
+    SawStore |= Passed.mayStore() || Passed.hasOrderedMemoryRef() ||
+                (MI->mayLoad() && Passed.modifiesRegister(stackPointer(*MBB.getParent()), TRI));
     for (const MachineOperand &MO : Physical)
       if (MO.isUse() && Passed.modifiesRegister(MO.getReg(), TRI))
         return false;

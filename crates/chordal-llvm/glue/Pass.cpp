@@ -153,7 +153,6 @@ private:
 
   void allocate(MachineFunction &MF, const Links &Linked) {
     Analyses Known = analyses();
-    T.Thrown = Linked.Thrown;
     Marks Marked(MF, *Library);
     T.IsPlain = isPlain(MF.getFunction());
     T.IsOptimized = Optimize;

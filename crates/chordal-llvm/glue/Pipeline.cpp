@@ -7,6 +7,7 @@
 #include "Bisection.h"
 #include "Frame.h"
 #include "Pass.h"
+#include "Widths.h"
 #include "bundles/Bundles.h"
 #include "calls/Calls.h"
 #include "groups/Marks.h"
@@ -175,6 +176,8 @@ private:
   void addKept(Pass *P, StringRef Name) {
     IsScattered |= scattersCode(Name);
     Callees->SplitsLate |= scattersCode(Name) && Name != "machine-outliner";
+    if (Name == "machine-outliner")
+      Real->add(createViewNamingPass());
     // Every function gets as far as the outliner before any goes on.
     if (CrossesCalls && Name == "machine-outliner")
       Real->add(createClobberPass(Callees, true));

@@ -42,6 +42,9 @@ public:
     // Rematerialization looks at live-ins to tell whether it may change the flags.
     addLiveIns();
     insertCode();
+    for (const BlockOrigin &Block : T.BlockOrigins)
+      if (Block.isSecondHalf())
+        readWhatLeaves(*T.Origins[Block.Call].MI);
     rewriteDebugValues(File, T, Allocation, Slots);
     for (MachineInstr *MI : Deleted)
       MI->eraseFromParent();
@@ -96,9 +99,19 @@ private:
   }
 
   /// The library block that holds the element `Index` of one of the arrays that blocks divide.
-  const BlockOrigin &blockOf(uint32_t Block::*End, uint32_t Index) const {
-    auto Found = partition_point(T.Blocks, [&](const Block &B) { return B.*End <= Index; });
-    return T.BlockOrigins[Found - T.Blocks.begin()];
+  size_t blockOf(uint32_t Block::*End, uint32_t Index) const {
+    return partition_point(T.Blocks, [&](const Block &B) { return B.*End <= Index; }) -
+           T.Blocks.begin();
+  }
+
+  /// Splitting an edge builds the block's direct branches anew, so they get their registers first.
+  void assignBranches(InstId I) {
+    MachineBasicBlock &MBB = *T.Origins[I].MBB;
+    if (any_of(MBB.terminators(), [](const MachineInstr &MI) { return MI.isIndirectBranch(); }))
+      return;
+    assignRegisters(I);
+    std::fill(T.Sites.begin() + T.operandsBegin(I), T.Sites.begin() + T.Insts[I].OperandsEnd,
+              nullptr);
   }
 
   void splitEdges() {
@@ -108,7 +121,9 @@ private:
       const BlockOrigin &To = T.BlockOrigins[T.Edges[E.At.Index].To];
       if (To.isSecondHalf())
         continue;
-      MachineBasicBlock &From = *blockOf(&Block::EdgesEnd, E.At.Index).MBB;
+      size_t Source = blockOf(&Block::EdgesEnd, E.At.Index);
+      assignBranches(T.Blocks[Source].InstsEnd - 1);
+      MachineBasicBlock &From = *T.BlockOrigins[Source].MBB;
       MachineBasicBlock *New =
           T.Tables.canSplitEdgesOf(From)
               ? T.Tables.split(From, *To.MBB, Known.Loops)

@@ -1,6 +1,7 @@
 // Turns a machine function's blocks, phis and edges into the library's.
 
 #include "InstructionReader.h"
+#include "Reservations.h"
 #include "llvm/CodeGen/MachineBlockFrequencyInfo.h"
 #include "llvm/CodeGen/MachineBranchProbabilityInfo.h"
 #include <optional>
@@ -9,21 +10,6 @@ using namespace llvm;
 
 namespace chordal {
 namespace {
-
-bool names(const MachineInstr &MI, const MachineBasicBlock *Target) {
-  return any_of(MI.operands(),
-                [&](const MachineOperand &MO) { return MO.isMBB() && MO.getMBB() == Target; });
-}
-
-/// An `asm goto` may name the block that it also falls into.
-bool leavesAtEnd(const MachineInstr &Call, const MachineBasicBlock *Successor) {
-  if (!leavesAtCall(Call, Successor))
-    return true;
-  const MachineBasicBlock &MBB = *Call.getParent();
-  auto Terminator = MBB.getFirstTerminator();
-  return !Successor->isEHPad() && (Terminator == MBB.end() ? MBB.isLayoutSuccessor(Successor)
-                                                           : names(*Terminator, Successor));
-}
 
 class Translator {
 public:
@@ -44,11 +30,14 @@ public:
     forwardReservedRegisters(MF, File);
     Reader.prepareTuples();
     T.Tables.find(MF);
+    Exclusive.find(MF, File.Hooks);
     uint32_t NumBlocks = 0;
     for (MachineBasicBlock &MBB : MF) {
       BlockInfo &Info = info(MBB);
       Info.First = NumBlocks;
       Info.Call = leavingCall(MBB);
+      if (!Info.Call)
+        Info.Call = Exclusive.storeIn(MBB);
       NumBlocks += Info.Call ? 2 : 1;
       sortPhis(MBB);
     }
@@ -146,19 +135,21 @@ private:
                          Known.Probabilities ? std::max(0.f, 1 - Leaves) : NoFrequency, EmptySet,
                          EdgeKind::Splittable});
       Reader.readLeavingCall(*It++);
-      endBlock(MBB);
+      endBlock(MBB, Exclusive.cover(MBB));
       T.BlockOrigins.push_back({&MBB, InstId(T.Insts.size() - 1)});
     }
     addEdges(MBB, [&](auto *To) { return !Call || leavesAtEnd(*Call, To); });
     Reader.readTerminators(MBB);
-    endBlock(MBB);
+    endBlock(MBB, Exclusive.cover(MBB) && !Call);
   }
 
-  void endBlock(const MachineBasicBlock &MBB) {
+  void endBlock(const MachineBasicBlock &MBB, bool IsReserved) {
     float Frequency = IsFlat ? 1 : NoFrequency;
     // Without a profile, frequencies say no more than the edges' probabilities do.
-    if (!IsFlat && HasProfile)
+    if (!IsFlat && (HasProfile || !Exclusive.empty()))
       Frequency = Known.Frequencies->getBlockFreqRelativeToEntryBlock(&MBB);
+    if (IsReserved)
+      Frequency *= Reservations::Weight;
     T.Blocks.push_back(
         {info(MBB).ParamsEnd, uint32_t(T.Insts.size()), uint32_t(T.Edges.size()), Frequency});
   }
@@ -187,9 +178,14 @@ private:
         BranchProbability Taken = Known.Probabilities->getEdgeProbability(&MBB, It);
         Total += New.Weight = float(Taken.getNumerator()) / Taken.getDenominator();
       }
+      if (Exclusive.cover(MBB) && !Exclusive.storeIn(MBB))
+        New.Weight = Exclusive.cover(To) ? 1 : 1 / Reservations::Weight;
       if (To.isEHPad()) {
         New.What = EdgeKind::Exceptional;
-        New.Clobbers = Reader.liveIns(To, T.Thrown);
+        const uint32_t *Kept = keptByUnwinder(MF);
+        New.Clobbers = Reader.liveIns(To, Kept);
+        if (Kept)
+          MF.getRegInfo().addPhysRegsUsedFromRegMask(Kept);
       } else if (!To.isInlineAsmBrIndirectTarget()) {
         if (!CanSplit)
           CanSplit = T.Tables.canSplitEdgesOf(MBB) || MBB.canSplitCriticalEdge(&To);
@@ -206,6 +202,7 @@ private:
   const Analyses &Known;
   Translation &T;
   InstructionReader Reader;
+  Reservations Exclusive;
   /// Where size is the cost, an instruction costs the same in any block.
   bool IsFlat = !T.IsOptimized || MF.getFunction().hasOptSize();
   bool HasProfile = Known.Frequencies && MF.getFunction().hasProfileData();
@@ -240,28 +237,6 @@ void Translation::reorder(InstId First, ArrayRef<InstId> Order) {
   copy(NewOrigins, Origins.begin() + First);
   copy(NewOperands, Operands.begin() + Begin);
   copy(NewSites, Sites.begin() + Begin);
-}
-
-MachineInstr *leavingCall(MachineBasicBlock &MBB) {
-  bool Throws = false, Jumps = false;
-  for (const MachineBasicBlock *Successor : MBB.successors()) {
-    Throws |= Successor->isEHPad();
-    Jumps |= Successor->isInlineAsmBrIndirectTarget();
-  }
-  if (!Throws && !Jumps)
-    return nullptr;
-  bool IsInTryRange = false;
-  for (MachineInstr &MI : reverse(MBB)) {
-    IsInTryRange |= Throws && MI.isEHLabel();
-    if (MI.getOpcode() == TargetOpcode::INLINEASM_BR ||
-        (IsInTryRange && (MI.isCall() || MI.isInlineAsm())))
-      return &MI;
-  }
-  return nullptr;
-}
-
-bool leavesAtCall(const MachineInstr &Call, const MachineBasicBlock *Successor) {
-  return Successor->isEHPad() || names(Call, Successor);
 }
 
 void emptyBlock(MachineBasicBlock &MBB) {

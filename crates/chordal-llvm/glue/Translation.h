@@ -51,7 +51,8 @@ struct Origin {
   llvm::MachineBasicBlock *MBB = nullptr;
 };
 
-/// A block with a call that can leave it is two library blocks. The second starts after `Call`.
+/// A block with a call that can leave it, or with an exclusive store, is two library blocks. The
+/// second starts after that instruction, `Call`.
 struct BlockOrigin {
   llvm::MachineBasicBlock *MBB;
   InstId Call = NoIndex;
@@ -76,8 +77,6 @@ struct Translation {
   bool IsOptimized;
   /// The most that any call's arguments take of the stack.
   uint64_t MostArgumentBytes;
-  /// What every exception destroys, on top of its call's mask. This one field is given, not filled.
-  const uint32_t *Thrown = nullptr;
   Buffer<ClassId> Classes;
   Buffer<Block> Blocks;
   Buffer<ValueId> Params;
@@ -146,6 +145,17 @@ onlyInstructionOf(std::pair<llvm::MachineBasicBlock *, llvm::MachineBasicBlock::
   auto New = Old == MBB->end() ? MBB->begin() : std::next(Old);
   return New != End && std::next(New) == End ? &*New : nullptr;
 }
+
+/// Whether a block that `Call` can leave may also reach `Successor` from its end.
+bool leavesAtEnd(const llvm::MachineInstr &Call, const llvm::MachineBasicBlock *Successor);
+
+/// The mask of the registers that an unwinder restores, however many the call's convention keeps.
+const uint32_t *keptByUnwinder(const llvm::MachineFunction &MF);
+
+/// LLVM takes every edge to leave at the block's end. So it would think a register dead that is
+/// live into a landing pad and written again after the call. This makes the call read each such
+/// register.
+void readWhatLeaves(llvm::MachineInstr &Call);
 
 /// Removes a block's instructions and edges. Whatever has its address keeps it.
 void emptyBlock(llvm::MachineBasicBlock &MBB);

@@ -44,6 +44,8 @@ fn surplus(target: &Target, function: &Function, most: usize) -> Vec<Reg> {
     for members in &classes {
         let is_saved = |reg: &Reg| units(reg).any(|unit| saved.contains(&unit));
         let wanted = members.first().map_or(0, |&&reg| most.div_ceil(lanes(target, reg)));
+        // One instruction may take three tuples.
+        let wanted = wanted.max(most.min(3));
         let share =
             members.iter().filter(|reg| is_saved(reg)).count() * wanted / members.len().max(1);
         let is_kept = |kept: &BTreeSet<u32>, reg| units(reg).all(|unit| kept.contains(&unit));

@@ -24,7 +24,7 @@ Links Calls::enter(MachineFunction &MF) {
   for (MachineBasicBlock &MBB : MF)
     for (MachineInstr &MI : MBB)
       if (Callee *Known = MI.getDesc().isCall() ? calleeOf(MI) : nullptr)
-        narrow(MI, *Known, Usual, Result);
+        narrow(MI, *Known, Usual);
 
   const Callee *Own = Functions.lookup(&MF.getFunction());
   if (!Own)
@@ -41,7 +41,7 @@ Links Calls::enter(MachineFunction &MF) {
   return Result;
 }
 
-void Calls::narrow(MachineInstr &Call, Callee &Known, const uint32_t *Usual, Links &Caller) {
+void Calls::narrow(MachineInstr &Call, Callee &Known, const uint32_t *Usual) {
   MachineFunction &MF = *Call.getMF();
   auto Mask = find_if(Call.operands(), [](const MachineOperand &MO) { return MO.isRegMask(); });
   bool HasMask = Mask != Call.operands_end();
@@ -66,8 +66,6 @@ void Calls::narrow(MachineInstr &Call, Callee &Known, const uint32_t *Usual, Lin
   if (std::exchange(Known.Convention, Usual) != Usual)
     Known.Mask = Scratch->mask(Usual, Known.Destroyed, Known.Waived);
   Mask->setRegMask(Known.Mask);
-  if (Call.getParent()->hasEHPadSuccessor())
-    Caller.Thrown = Usual;
 
   // A linker can still put other code in the place of a global symbol, as for --wrap.
   MachineOperand &Name = Call.getOperand(0);

@@ -42,8 +42,6 @@ struct Links {
   Linkage Linked = Linkage::Replaceable;
   Registers Waivable;
   float Price = NoFrequency;
-  /// What an exception destroys on top of its call's mask, if anything.
-  const uint32_t *Thrown = nullptr;
 };
 
 class Calls {
@@ -70,13 +68,16 @@ public:
   bool SplitsLate = false;
 
 private:
-  void narrow(llvm::MachineInstr &Call, Callee &, const uint32_t *Usual, Links &);
+  void narrow(llvm::MachineInstr &Call, Callee &, const uint32_t *Usual);
 };
 
 /// Whether a pipeline is to have the passes below.
 bool allocatesAcrossCalls(const llvm::TargetMachine &);
 
 llvm::Pass *createSchedulingPass(std::shared_ptr<Calls>, const llvm::TargetMachine &);
+
+/// Whether the machine outliner, if the pipeline has it, takes code out of a function.
+bool mayBeOutlinedFrom(llvm::MachineFunction &);
 
 /// The first of these in a pipeline records each function's clobbers, and any later one proves that
 /// they have not grown. `BeforeOutliner` is for one that the machine outliner follows.

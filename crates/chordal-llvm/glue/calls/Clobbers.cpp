@@ -39,13 +39,6 @@ BitVector blocksThatMayReturn(const MachineFunction &MF) {
   return Found;
 }
 
-/// The outliner saves a return address in any register that seems free.
-bool mayBeOutlinedFrom(MachineFunction &MF) {
-  const cl::Option *Always = cl::getRegisteredOptions().lookup("enable-machine-outliner");
-  return (Always && Always->getNumOccurrences()) ||
-         MF.getSubtarget().getInstrInfo()->shouldOutlineFromFunctionByDefault(MF);
-}
-
 class ClobberPass : public MachineFunctionPass {
 public:
   static char ID;
@@ -65,6 +58,7 @@ public:
     if (!Own || !Own->IsExact || (Own->IsFinal && Own->Destroyed == AllScratch))
       return false;
     BitVector MayReturn = blocksThatMayReturn(MF);
+    // The outliner saves a return address in any register that seems free.
     bool IsOpaque = MayReturn.none() || MF.callsEHReturn() || MF.exposesReturnsTwice() ||
                     MF.getProperties().hasFailedRegAlloc() ||
                     (BeforeOutliner && (Known->SplitsLate || mayBeOutlinedFrom(MF)));
@@ -160,6 +154,12 @@ private:
 char ClobberPass::ID;
 
 } // namespace
+
+bool mayBeOutlinedFrom(MachineFunction &MF) {
+  const cl::Option *Always = cl::getRegisteredOptions().lookup("enable-machine-outliner");
+  return (Always && Always->getNumOccurrences()) ||
+         MF.getSubtarget().getInstrInfo()->shouldOutlineFromFunctionByDefault(MF);
+}
 
 Pass *createClobberPass(std::shared_ptr<Calls> Known, bool BeforeOutliner) {
   return new ClobberPass(std::move(Known), BeforeOutliner);

@@ -1,5 +1,6 @@
 // What is particular to AArch64.
 
+#include "../Widths.h"
 #include "chordal/Backend.h"
 #include "llvm/CodeGen/MachineFrameInfo.h"
 #include "llvm/CodeGen/MachineInstrBuilder.h"
@@ -61,22 +62,14 @@ class AArch64 : public Backend {
     return Class.starts_with("ZPR") || Class.starts_with("PPR") || Class.starts_with("PNR");
   }
 
-  /// A call keeps only the low half of a vector register. So one whose upper half is known to be
-  /// zero has to be a whole vector before any call.
+  /// A call keeps only the low half of a vector register.
   void prepare(MachineFunction &MF) const override {
-    if (!MF.getFrameInfo().hasCalls())
-      return;
-    const MachineRegisterInfo &MRI = MF.getRegInfo();
-    const TargetRegisterInfo &TRI = *MF.getSubtarget().getRegisterInfo();
-    for (MachineBasicBlock &MBB : MF)
-      for (MachineInstr &MI : make_early_inc_range(MBB)) {
-        if (!MI.isSubregToReg() || !MI.getOperand(2).getReg().isVirtual() ||
-            TRI.getSpillSize(*MRI.getRegClass(MI.getOperand(0).getReg())) < 16)
-          continue;
-        MachineInstr *Def = MRI.getVRegDef(MI.getOperand(2).getReg());
-        if (Def && !Def->isPHI() && !Def->isInlineAsm() && Def->getNextNode() != &MI)
-          Def->getParent()->splice(std::next(Def->getIterator()), &MBB, MI);
-      }
+    if (MF.getFrameInfo().hasCalls())
+      widenVectorsEarly(MF);
+  }
+
+  StringRef exclusiveAccesses(bool Stores) const override {
+    return Stores ? "STX STLX" : "LDX LDAX";
   }
 
   /// Later passes remove a 32-bit move that seems to change nothing, unless it says that it clears

@@ -28,6 +28,10 @@ class Hexagon : public Backend {
   /// These are the vector pairs once more, with their halves exchanged.
   bool neverHoldsValues(StringRef Register) const override { return Register.starts_with("WR"); }
 
+  StringRef exclusiveAccesses(bool Stores) const override {
+    return Stores ? "S2_storew_locked S4_stored_locked" : "L2_loadw_locked L4_loadd_locked";
+  }
+
   /// The start of a hardware loop is named by the instruction that sets the loop up.
   bool canSplitEdge(const MachineBasicBlock &From, const MachineBasicBlock &To) const override {
     const TargetInstrInfo &TII = *From.getParent()->getSubtarget().getInstrInfo();

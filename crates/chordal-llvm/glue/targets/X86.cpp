@@ -1,7 +1,9 @@
 // What is particular to x86-64.
 
+#include "../Widths.h"
 #include "chordal/Backend.h"
 #include "llvm/CodeGen/MachineFrameInfo.h"
+#include "llvm/CodeGen/MachineRegisterInfo.h"
 #include "llvm/CodeGen/TargetFrameLowering.h"
 #include "llvm/CodeGen/TargetRegisterInfo.h"
 #include "llvm/CodeGen/TargetSubtargetInfo.h"
@@ -25,6 +27,20 @@ class X86 : public Backend {
     if (Pass == "x86-tile-config" || Pass == "x86-fast-tile-config")
       return PassRole::Dropped;
     return Pass == "x86-lower-tile-copy" ? PassRole::Resumes : PassRole::Unknown;
+  }
+
+  /// A call by Microsoft's convention, among others, keeps only the low part of a vector register.
+  /// Calls are found as the readers of the shadow stack's pointer.
+  void prepare(MachineFunction &MF) const override {
+    static const MCRegister Low = registerNamed(MF, "XMM15"), Whole = registerNamed(MF, "ZMM15"),
+                            ShadowStack = registerNamed(MF, "SSP");
+    auto KeepsPart = [](const MachineOperand &MO) {
+      return MO.isRegMask() && !MO.clobbersPhysReg(Low) && MO.clobbersPhysReg(Whole);
+    };
+    if (any_of(MF.getRegInfo().use_instructions(ShadowStack), [&](const MachineInstr &MI) {
+          return MI.isCall() && any_of(MI.operands(), KeepsPart);
+        }))
+      widenVectorsEarly(MF);
   }
 
   /// The high bytes cannot be encoded together with the newer registers.

@@ -122,6 +122,11 @@ public:
     return true;
   }
 
+  /// How the names of the exclusive loads, or stores, begin, with spaces between them. Spill code
+  /// is kept out from between the two. Sequences that are expanded after allocation need no
+  /// mention.
+  virtual llvm::StringRef exclusiveAccesses(bool Stores) const { return {}; }
+
   /// Whether commuting, three-address forms and folded slots are offered. If one instruction has
   /// such a form, then all must have it that have the same opcode and, unless it is a folded slot,
   /// the same last immediate.

@@ -1,5 +1,6 @@
 //! Drives the plugin through clang, llc and lld, on the programs in the folders beside this one.
 
+mod assumptions;
 mod bundles;
 mod calls;
 mod delays;

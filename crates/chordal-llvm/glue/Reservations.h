@@ -1,0 +1,34 @@
+// The code from an exclusive load to its store.
+//
+// A processor may drop the reservation at any other store, and a loop with a spill there need never
+// end. LLVM keeps those out only by the weight of the loop. So the library is told that such code
+// runs far more often than anything around it, and the exclusive store ends a library block.
+
+#pragma once
+
+#include "chordal/Backend.h"
+#include "llvm/ADT/DenseMap.h"
+
+namespace chordal {
+
+class Reservations {
+public:
+  /// How many times its usual frequency such code is given.
+  static constexpr float Weight = 4096;
+
+  void find(llvm::MachineFunction &MF, const Backend &Hooks);
+
+  bool empty() const { return Stores.empty(); }
+  /// Whether a reservation may be held anywhere in `MBB`.
+  bool cover(const llvm::MachineBasicBlock &MBB) const { return Stores.contains(&MBB); }
+  /// The last exclusive store in `MBB`, if any.
+  llvm::MachineInstr *storeIn(const llvm::MachineBasicBlock &MBB) const {
+    return Stores.lookup(&MBB);
+  }
+
+private:
+  /// Has each covered block.
+  llvm::DenseMap<const llvm::MachineBasicBlock *, llvm::MachineInstr *> Stores;
+};
+
+} // namespace chordal

@@ -1,0 +1,58 @@
+//! What LLVM's other passes, unwinders and processors count on, and the checker cannot see.
+
+use crate::targets::{AARCH64, HEXAGON};
+use crate::tools::*;
+
+/// The assembly of machine code that is in SSA form.
+fn finish_mir(source: &str) -> String {
+    let flags = ["-start-before=processimpdefs", "-verify-machineinstrs", "-chordal-check", "-o=-"];
+    output(tool("llc").args(["-load", &plugin(), "-mtriple=x86_64-linux-gnu", source]).args(flags))
+}
+
+#[test]
+fn a_move_for_an_early_exit_is_not_taken_for_dead() {
+    let assembly = finish_mir("assumptions/exits.mir");
+    let (ahead, _) = assembly.split_once("#APP").unwrap();
+    assert!(ahead.contains("movq\t%rdi, "), "{assembly}");
+}
+
+#[test]
+fn a_load_stays_ahead_of_a_change_of_the_stack_pointer() {
+    let assembly = finish_mir("assumptions/stack.mir");
+    assert!(assembly.find("(%rsi)").unwrap() < assembly.find(", %rsp").unwrap(), "{assembly}");
+}
+
+/// Stock LLVM passes only where it does not optimise.
+#[test]
+fn no_more_of_a_register_is_counted_on_than_is_kept() {
+    let source = "assumptions/conventions.cpp";
+    let avx = if is_x86_feature_detected!("avx2") { "-mavx2" } else { "-mno-avx" };
+    let expected = build_and_run(&mut stock(source, &[avx]));
+    assert_eq!(build_and_run(&mut chordal(source, &[avx, "-O2"])), expected);
+    let expected = AARCH64.run(&mut stock(source, &AARCH64.with(&[])));
+    assert_eq!(AARCH64.run(&mut chordal(source, &AARCH64.with(&["-O2"]))), expected);
+}
+
+#[test]
+fn nothing_is_spilled_while_a_reservation_is_held() {
+    for level in ["-O2", "-Os"] {
+        for (machine, load, store) in
+            [(AARCH64, "ldaxr", "stlxr"), (HEXAGON, "= memw_locked", "memw_locked")]
+        {
+            let flags = machine.with(&[level, "-mno-outline-atomics", "-w", "-S", "-o", "-"]);
+            let assembly = output(&mut chordal("assumptions/exclusive.c", &flags));
+            let held: Vec<_> = assembly
+                .split(load)
+                .skip(1)
+                .map(|rest| rest.split_once(store).unwrap().0)
+                .collect();
+            assert!(held.len() >= 4 && !held.concat().contains("Spill"), "{assembly}");
+        }
+    }
+}
+
+#[test]
+fn outlined_code_passes_the_verifier() {
+    let code = AARCH64.code("assumptions/outlined.c", "pass", &["-Oz"]);
+    assert!(code.contains("OUTLINED_FUNCTION"), "{code}");
+}
