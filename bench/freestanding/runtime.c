@@ -174,4 +174,20 @@ void *__hexagon_memcpy_likely_aligned_min32bytes_mult8bytes(void *to, void *from
 DIVISIONS(si, uint32_t, int32_t)
 DIVISIONS(di, uint64_t, int64_t)
 
+// Where size matters, functions share the code that saves and restores registers. Each entry deals
+// with the highest pair that it names, and goes on into the next.
+#define PAIRS(X) X(27, 26, 48) X(25, 24, 40) X(23, 22, 32) X(21, 20, 24) X(19, 18, 16) X(17, 16, 8)
+#define ENTRY(name) ".globl " name "\n" name ":\n"
+#define SAVE(high, low, depth)                                                                     \
+  ENTRY("__save_r16_through_r" #high) "memd(fp + #-" #depth ") = r" #high ":" #low "\n"
+#define RESTORE(high, low, depth, suffix)                                                          \
+  ENTRY("__restore_r16_through_r" #high "_and_deallocframe" suffix)                                \
+  "r" #high ":" #low " = memd(fp + #-" #depth ")\n"
+#define TO_RETURN(...) RESTORE(__VA_ARGS__, "")
+#define TO_JUMP(...) RESTORE(__VA_ARGS__, "_before_tailcall")
+
+__asm__(".text\n" PAIRS(SAVE) "jumpr r31");
+__asm__(PAIRS(TO_RETURN) "dealloc_return");
+__asm__(PAIRS(TO_JUMP) "{ deallocframe; jumpr r31 }");
+
 #endif

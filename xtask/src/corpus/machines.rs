@@ -76,7 +76,7 @@ impl Machine {
     pub fn qemu(self) -> (&'static str, &'static [&'static str]) {
         match self {
             Machine::Aarch64 => ("qemu-aarch64", &["-cpu", "cortex-a72"]),
-            Machine::Sve => ("qemu-aarch64", &["-cpu", "max,sve256=on,pauth=off"]),
+            Machine::Sve => ("qemu-aarch64", &["-cpu", "max,sve256=on,pauth-impdef=on"]),
             Machine::Riscv64 => ("qemu-riscv64", &[]),
             Machine::Rvv => ("qemu-riscv64", &["-cpu", "rv64,v=true,vlen=256,vext_spec=v1.0"]),
             Machine::Hexagon => ("qemu-hexagon", &[]),

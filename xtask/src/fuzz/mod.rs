@@ -3,11 +3,13 @@
 
 mod programs;
 mod recipe;
+mod tangle;
 
 use std::process::Command;
 
 use anyhow::{Context, Result};
 
+use self::recipe::Source;
 use crate::process::Run;
 use crate::{files, packages, workspace};
 
@@ -23,6 +25,9 @@ pub struct Fuzz {
     /// Compare this many Csmith programs with their stock builds.
     #[arg(long, value_name = "COUNT")]
     programs: Option<usize>,
+    /// Compare this many C++ programs full of exceptions and jumps with their stock builds.
+    #[arg(long, value_name = "COUNT")]
+    tangles: Option<usize>,
     /// Allocate and check this many generated functions.
     #[arg(long, value_name = "COUNT")]
     functions: Option<usize>,
@@ -35,18 +40,26 @@ pub struct Fuzz {
 }
 
 impl Fuzz {
-    /// What `cargo xtask test` runs: a program on each machine. The tests have functions of their own.
-    pub const SLICE: Fuzz = Fuzz { programs: Some(8), functions: None, parsers: None, seed: 0 };
+    /// What `cargo xtask test` runs: a Csmith program on each machine, and a few tangles. The tests have functions of their own.
+    pub const SLICE: Fuzz =
+        Fuzz { programs: Some(8), tangles: Some(4), functions: None, parsers: None, seed: 0 };
 
     /// Stops at the first kind of test that fails. All is built with its assertions.
     pub fn run(&self) -> Result<()> {
-        if (self.programs, self.functions, self.parsers) == (None, None, None) {
-            let some =
-                Fuzz { programs: Some(100), functions: Some(100_000), parsers: Some(30), ..*self };
+        if (self.programs, self.tangles, self.functions, self.parsers) == (None, None, None, None) {
+            let some = Fuzz {
+                programs: Some(100),
+                tangles: Some(20),
+                functions: Some(100_000),
+                parsers: Some(30),
+                ..*self
+            };
             return some.run();
         }
         self.functions.map_or(Ok(()), |count| functions(self.seed, count))?;
-        self.programs.map_or(Ok(()), |count| programs::compare(self.seed, count))?;
+        for (source, count) in [(Source::Csmith, self.programs), (Source::Tangle, self.tangles)] {
+            count.map_or(Ok(()), |count| programs::compare(source, self.seed, count))?;
+        }
         self.parsers.map_or(Ok(()), parsers)
     }
 }

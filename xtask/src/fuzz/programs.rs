@@ -1,4 +1,4 @@
-//! Csmith programs, built through `chordal cc` and compared with their stock builds.
+//! Random programs, built through `chordal cc` and compared with their stock builds.
 //!
 //! The reference is built at -O0, which is quickest. Only if that prints something else is the stock
 //! compiler asked again with the very same flags, to tell a fault of ours from one of LLVM's.
@@ -10,7 +10,8 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 use rayon::prelude::*;
 
-use super::recipe::Recipe;
+use super::recipe::{Recipe, Source};
+use super::tangle;
 use crate::corpus::Machine;
 use crate::process::Run;
 use crate::{files, packages, workspace};
@@ -23,21 +24,24 @@ const COMPILER_SECONDS: &str = "300";
 enum Verdict {
     Passed,
     Skipped,
+    BothFailed,
     Failed,
 }
 
 /// Takes seeds from `first` on, until `count` programs have been compared.
-pub fn compare(first: u64, count: usize) -> Result<()> {
+pub fn compare(source: Source, first: u64, count: usize) -> Result<()> {
     packages::install(&[packages::LLVM, packages::EMULATE, packages::FUZZ])?;
     workspace::cargo().args(["build", "--workspace", "--exclude", "xtask"]).run()?;
     let target = workspace::target()?;
-    let tools = Tools::new(&target)?;
+    let tools = Tools::new(&target, source)?;
     let (mut next, mut passed, mut failed) = (first, 0, 0);
     while passed + failed < count {
         let seeds = next..next + (count - passed - failed).min(100) as u64;
         next = seeds.end;
-        for verdict in
-            seeds.into_par_iter().map(|seed| tools.judge(seed)).collect::<Result<Vec<_>>>()?
+        for verdict in seeds
+            .into_par_iter()
+            .map(|seed| tools.judge(Recipe::of(source, seed)))
+            .collect::<Result<Vec<_>>>()?
         {
             passed += usize::from(matches!(verdict, Verdict::Passed));
             failed += usize::from(matches!(verdict, Verdict::Failed));
@@ -66,9 +70,9 @@ struct Tools {
 }
 
 impl Tools {
-    fn new(target: &Path) -> Result<Self> {
-        let (kept, source) = (target.join("fuzz/programs"), "bench/freestanding/runtime.c");
-        let runtime = target.join("fuzz/runtime.o");
+    fn new(target: &Path, source: Source) -> Result<Self> {
+        let kept = target.join("fuzz").join(source.plural());
+        let (source, runtime) = ("bench/freestanding/runtime.c", target.join("fuzz/runtime.o"));
         files::cached(&runtime, files::digest([source])?, |output| {
             let mut clang = Command::new("clang-22");
             clang
@@ -81,18 +85,20 @@ impl Tools {
         Ok(Self { chordal: target.join("debug/chordal"), kept, runtime })
     }
 
-    fn judge(&self, seed: u64) -> Result<Verdict> {
-        let (recipe, folder) = (Recipe::of(seed), self.kept.join(seed.to_string()));
+    fn judge(&self, recipe: Recipe) -> Result<Verdict> {
+        let folder = self.kept.join(recipe.seed.to_string());
         fs::create_dir_all(&folder)?;
-        let mut csmith = Command::new("csmith");
-        csmith
-            .args(&recipe.shape)
-            .args(["--output", "program.c"])
-            .current_dir(&folder)
-            .capture()?;
+        let text = match recipe.source {
+            // It leaves a file of its own in the current folder.
+            Source::Csmith => {
+                Command::new("csmith").args(&recipe.shape).current_dir(&folder).capture()?.stdout
+            }
+            Source::Tangle => tangle::write(recipe.seed),
+        };
+        fs::write(folder.join(recipe.source.language().0), text)?;
         let case = Case { tools: self, recipe, folder };
         let verdict = case.judge()?;
-        if !matches!(verdict, Verdict::Failed) {
+        if matches!(verdict, Verdict::Passed | Verdict::Skipped) {
             fs::remove_dir_all(&case.folder)?;
         }
         Ok(verdict)
@@ -119,25 +125,26 @@ impl Case<'_> {
             return Ok(Verdict::Passed);
         }
         let peer = stock(&self.recipe.flags).and_then(|program| self.run(&program, SECONDS));
-        if peer.ok().is_none_or(|peer| peer != expected) {
-            println!("skipped, as the stock build fails too: {}", self.recipe);
-            return Ok(Verdict::Skipped);
-        }
-        let what =
-            printed.map_or_else(|error| format!("{error:#}"), |it| format!("it prints {it}"));
+        let is_ours = peer.as_ref().is_ok_and(|peer| *peer == expected);
+        let [ours, theirs] =
+            [printed, peer].map(|it| it.unwrap_or_else(|error| format!("{error:#}")));
+        let path = self.folder.join("failure.txt");
         let report =
-            format!("{chordal:?}\n\nThe stock build prints {expected}With chordal, {what}");
-        files::write(&self.folder.join("failure.txt"), &report)?;
-        println!("FAILED: {}", self.folder.join("failure.txt").display());
-        Ok(Verdict::Failed)
+            format!("{chordal:?}\n\nreference: {expected}\nstock: {theirs}\nchordal: {ours}\n");
+        files::write(&path, &report)?;
+        let what = if is_ours { "FAILED" } else { "skipped, as the stock build fails too" };
+        println!("{what}: {}; see {}", self.recipe, path.display());
+        Ok(if is_ours { Verdict::Failed } else { Verdict::BothFailed })
     }
 
     fn build(&self, compiler: &mut Command, name: &str) -> Result<PathBuf> {
         let (program, machine) = (self.folder.join(name), self.recipe.machine);
         compiler.args(machine.map_or(&[][..], Machine::clang_flags));
+        let (file, flags) = self.recipe.source.language();
         compiler
-            .args(["-w", "-Ifuzz/include", "-I/usr/include/csmith"])
-            .arg(self.folder.join("program.c"));
+            .args(flags)
+            .args(["-w", "-fno-crash-diagnostics", "-Ifuzz/include"])
+            .arg(self.folder.join(file));
         if machine == Some(Machine::Hexagon) {
             let object = program.with_extension("o");
             compiler.arg("-c").arg("-o").arg(&object).capture()?;

@@ -47,7 +47,46 @@ fn unusual(machine: Option<Machine>) -> &'static [&'static str] {
     }
 }
 
+/// With these, stock LLVM cannot compile `asm goto`, or gets exceptions, `ms_abi` or vectors wrong.
+const UNTANGLED: [&str; 5] = [
+    "-fglobal-isel",
+    "-fzero-call-used-regs=all",
+    "-mcmodel=large",
+    "-msave-restore",
+    "-mspeculative-load-hardening",
+];
+
+/// Who writes the programs.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Source {
+    Csmith,
+    /// [`tangle`](super::tangle).
+    Tangle,
+}
+
+impl Source {
+    /// Names the folder of the failing cases.
+    pub fn plural(self) -> &'static str {
+        match self {
+            Source::Csmith => "programs",
+            Source::Tangle => "tangles",
+        }
+    }
+
+    /// The file's name, and the flags that every build of it needs.
+    pub fn language(self) -> (&'static str, &'static [&'static str]) {
+        match self {
+            Source::Csmith => ("program.c", &["-I/usr/include/csmith"]),
+            Source::Tangle => {
+                ("program.cpp", &["--driver-mode=g++", "-std=c++20", "-ffp-contract=off"])
+            }
+        }
+    }
+}
+
 pub struct Recipe {
+    pub source: Source,
+    pub seed: u64,
     pub machine: Option<Machine>,
     /// For Csmith.
     pub shape: Vec<String>,
@@ -60,14 +99,16 @@ pub struct Recipe {
 impl fmt::Display for Recipe {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let machine = self.machine.map_or("x86-64", Machine::name);
-        write!(f, "csmith {} on {machine} with {}", self.shape.join(" "), self.flags.join(" "))
+        write!(f, "seed {} on {machine} with {}", self.seed, self.flags.join(" "))
     }
 }
 
 impl Recipe {
-    pub fn of(seed: u64) -> Self {
+    pub fn of(source: Source, seed: u64) -> Self {
         let mut dice = fastrand::Rng::with_seed(seed);
-        let machine = MACHINES[seed as usize % MACHINES.len()];
+        // Hexagon has no C++ library here.
+        let machine = MACHINES[seed as usize % MACHINES.len()]
+            .filter(|&machine| (source, machine) != (Source::Tangle, Machine::Hexagon));
         let mut pick = |choices: &[&'static str]| choices[dice.usize(..choices.len())];
 
         // A pointer into a packed structure is misaligned, which Hexagon does not forgive.
@@ -87,13 +128,17 @@ impl Recipe {
             flags.extend([pick(&["", "-fPIC"]), pick(&["", "-march=native"])]);
         }
         flags.push(pick(&[unusual(machine), &vec![""; unusual(machine).len()]].concat()));
-        flags.retain(|flag| !flag.is_empty());
+        flags.retain(|flag| {
+            !flag.is_empty() && (source == Source::Csmith || !UNTANGLED.contains(flag))
+        });
 
         let registers =
             pick(&["", "-chordal-registers=5", "-chordal-registers=6", "-chordal-registers=8"]);
         let options = ["-chordal-check", registers].into_iter().filter(|it| !it.is_empty());
         let options = options.chain(["-verify-machineinstrs"]).flat_map(|it| ["-mllvm", it]);
         Self {
+            source,
+            seed,
             machine,
             shape: shape.split(' ').map(String::from).collect(),
             flags,
