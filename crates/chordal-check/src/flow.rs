@@ -11,6 +11,7 @@ use chordal::{
     Value,
 };
 
+use crate::constants::Constants;
 use crate::fixpoint;
 use crate::graph::head;
 use crate::homes::Homes;
@@ -28,11 +29,15 @@ pub(crate) fn check(subject: &Subject) -> Verdict {
     locations.sort_by_key(|location| location.first);
     let returns_twice =
         function.all_insts().any(|inst| function.instruction(inst).kind == Kind::CallTwice);
+    let constants = Constants::new(function);
+    let varies = |name| !constants.contains(name);
     let mut run = Run {
         collector: Collector::new(subject)?,
         homes: Homes::new(subject)?,
         subject,
-        live: live_names(function, &subject.graph, &subject.values, also_read(subject)),
+        live: live_names(function, &subject.graph, &subject.values, also_read(subject), varies),
+        constants,
+        reached: Inst(0),
         locations,
         heed_live_ins: !allocation.live_ins.is_empty(),
         stores: returns_twice.then(Stores::default),
@@ -76,7 +81,11 @@ struct Run<'a> {
     subject: &'a Subject<'a>,
     collector: Collector,
     homes: Homes,
+    /// No constant is listed.
     live: Vec<Vec<Value>>,
+    constants: Constants,
+    /// The instruction that is next, or on an edge the terminator.
+    reached: Inst,
     /// Sorted by first instruction.
     locations: Vec<Location>,
     heed_live_ins: bool,
@@ -108,6 +117,7 @@ impl Run<'_> {
         self.old = None;
         let mut open: Vec<Location> = Vec::new();
         for inst in function.insts(block) {
+            self.reached = inst;
             let bundle = self.subject.issued.around(inst);
             if inst == bundle.first {
                 self.edits(Point::Before(inst), state)?;
@@ -134,18 +144,31 @@ impl Run<'_> {
         let to = function.successor(edge).block;
         let params = values.passed(function, edge);
 
-        let arriving = self.travel(edge, leaving.clone())?;
+        let mut arriving = self.travel(edge, leaving.clone())?;
+        for (arg, _) in &params {
+            if let Some(recipe) = self.constants.recipe(arg.name) {
+                arriving.add(Holder::Recipe(recipe), Content::whole(values.source(arg.name)));
+            }
+        }
         let terminator = Inst::new(function.insts(from).indices().end - 1);
         let Some(owners) = self.owners_across(terminator) else {
-            return Ok(arriving.renamed(&self.live[to.index()], &params));
+            return Ok(arriving.renamed(self.stays(to), &params));
         };
         // An argument's shared slot was spared for the parameter's sake, and not for its own.
         let is_result =
             |name| function.operands(terminator).iter().any(|o| o.value == name && o.role.is_def());
         let mut strict = leaving.clone();
         strict.retain_slots(|slot, name| owners.owns(name, slot) || is_result(name));
-        let staying = self.travel(edge, strict)?.renamed(&self.live[to.index()], &[]);
-        Ok(staying.joined(arriving.renamed(&[], &params)))
+        let staying = self.travel(edge, strict)?.renamed(self.stays(to), &[]);
+        Ok(staying.joined(arriving.renamed(|_, _| false, &params)))
+    }
+
+    /// Whether a fact is kept on the way into `block`.
+    fn stays(&self, block: Block) -> impl Fn(Holder, Value) -> bool {
+        move |holder, name| match self.constants.contains(name) {
+            true => !matches!(holder, Holder::Recipe(_)),
+            false => self.live[block.index()].binary_search(&name).is_ok(),
+        }
     }
 
     /// Applies an edge's clobbers and edits.
@@ -202,7 +225,7 @@ impl Run<'_> {
                     (to, self.seen(state).read(from.into(), target.class(class).size))
                 }
                 Effect::Remat { inst, to, inputs } => {
-                    let result = self.rerun(point, inst, inputs, self.seen(state));
+                    let result = self.rerun(inst, inputs, self.seen(state));
                     state.destroy(registers.covered(function.instruction(inst).clobbers));
                     (Place::Reg(to), result)
                 }
@@ -217,24 +240,24 @@ impl Run<'_> {
         Ok(())
     }
 
-    /// What running `inst` again at `point` gives. Where the original dominates, it has run since its
+    /// What running `inst` again here gives. Where the original dominates, it has run since its
     /// inputs were last defined, so their present values give its latest result.
-    fn rerun(
-        &self,
-        point: Point,
-        inst: Inst,
-        inputs: [Option<Reg>; 2],
-        state: &State,
-    ) -> Vec<Content> {
+    fn rerun(&self, inst: Inst, inputs: [Option<Reg>; 2], state: &State) -> Vec<Content> {
         let Subject { function, graph, values, .. } = self.subject;
         let operands = function.operands(inst);
-        let dominates = |anchor| values.is_defined_before(graph, operands[0].value, anchor);
+        let result = operands[0].value;
+        let dominates = values.is_defined_before(graph, result, self.reached);
         let is_fed =
             operands[1..].iter().zip(inputs.into_iter().flatten()).all(|(operand, reg)| {
-                self.subject.anchor(point).is_some_and(dominates)
-                    && state.holds(Place::Reg(reg), values.source(operand.value))
+                dominates && state.holds(Place::Reg(reg), values.source(operand.value))
             });
-        if is_fed { state.read(Holder::Recipe(inst), u32::MAX) } else { Vec::new() }
+        let mut contents =
+            if is_fed { state.read(Holder::Recipe(inst), u32::MAX) } else { Vec::new() };
+        if dominates && self.constants.contains(result) {
+            let at = contents.partition_point(|content| content.name < result);
+            contents.insert(at, Content::whole(values.source(result)));
+        }
+        contents
     }
 
     fn write(&mut self, writer: Writer, place: Place, contents: &[Content], state: &mut State) {
@@ -262,7 +285,7 @@ impl Run<'_> {
         } else if instruction.remat.is_some() && operands.len() > 1 {
             // The names that earlier results go by were made from other inputs.
             state.set(Holder::Recipe(inst), &[result(0)]);
-        } else if instruction.remat.is_some() {
+        } else if instruction.remat.is_some() && !self.constants.contains(operands[0].value) {
             state.add(Holder::Recipe(inst), result(0));
         }
         if allocation.forms[inst.index()] == Form::Deleted {

@@ -10,6 +10,7 @@
 
 extern crate alloc;
 
+mod constants;
 mod destruction;
 mod edits;
 mod families;

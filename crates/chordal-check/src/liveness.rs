@@ -12,12 +12,14 @@ use crate::graph::Graph;
 use crate::values::Values;
 
 /// For each block, the names that are live into it, sorted. Its own parameters are not among them.
-/// `also` lists the values that are asked for at instructions which do not use them.
+/// `also` lists the values that are asked for at instructions which do not use them. Only names that
+/// `matter` are listed.
 pub(crate) fn live_names(
     function: &Function,
     graph: &Graph,
     values: &Values,
     also: impl IntoIterator<Item = (Value, Inst)>,
+    matter: impl Fn(Value) -> bool,
 ) -> Vec<Vec<Value>> {
     let mut wanted: Vec<(Value, Block)> = Vec::new();
     let mut want = |value, block| wanted.push((values.source(value).name, block));
@@ -27,7 +29,7 @@ pub(crate) fn live_names(
         function.edges(block).flat_map(|edge| function.args(edge)).for_each(|&a| want(a, block));
     }
     also.into_iter().for_each(|(value, inst)| want(value, graph.block_of(inst)));
-    wanted.retain(|&(name, block)| values.defining_block(name) != Some(block));
+    wanted.retain(|&(name, block)| matter(name) && values.defining_block(name) != Some(block));
     wanted.sort_unstable();
 
     let mut live = vec![Vec::new(); function.blocks().len()];

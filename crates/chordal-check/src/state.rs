@@ -172,13 +172,17 @@ impl State {
         self.0.retain(|fact| keep(fact.holder, fact.content.name));
     }
 
-    /// The state across an edge: the `live` names stay, and each parameter is wherever its argument
-    /// was. Both lists are sorted, the second by the argument's name.
-    pub fn renamed(&self, live: &[Value], params: &[(Source, Value)]) -> Self {
+    /// The state across an edge: what `stays` does, and each parameter is wherever its argument was.
+    /// The list is sorted by the argument's name.
+    pub fn renamed(
+        &self,
+        stays: impl Fn(Holder, Value) -> bool,
+        params: &[(Source, Value)],
+    ) -> Self {
         let mut facts = Vec::with_capacity(self.0.len());
         for &fact in &self.0 {
             let Content { name, amount } = fact.content;
-            if live.binary_search(&name).is_ok() {
+            if stays(fact.holder, name) {
                 facts.push(fact);
             }
             for &(arg, param) in &params[equal_range(params, name, |(arg, _)| arg.name)] {

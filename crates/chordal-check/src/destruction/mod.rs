@@ -26,7 +26,7 @@ pub(crate) fn prove(target: &Target, function: &Function, destruction: &Destruct
     let graph = Graph::new(function);
     let values = Values::new(target, function, &graph)?;
     rules::check(target, function, destruction)?;
-    let live = live_names(function, &graph, &values, []);
+    let live = live_names(function, &graph, &values, [], |_| true);
     let is_shared = shared_registers(function, destruction, &values);
     let run = Run { target, function, destruction, values, live, is_shared };
     fixpoint::solve(function, &graph, |block, state, arrive| run.block(block, state, arrive))
@@ -78,7 +78,8 @@ impl Run<'_> {
     fn edge(&self, edge: Edge, mut state: State) -> State {
         self.copies(Point::Edge(edge), &mut state);
         let to = self.function.successor(edge).block;
-        state.renamed(&self.live[to.index()], &self.values.passed(self.function, edge))
+        let is_live = |_, name| self.live[to.index()].binary_search(&name).is_ok();
+        state.renamed(is_live, &self.values.passed(self.function, edge))
     }
 
     fn copies(&self, point: Point, state: &mut State) {

@@ -115,6 +115,24 @@ fn rematerialization() {
 }
 
 #[test]
+fn a_constant_is_made_again_only_below_its_original() {
+    let case = Case::new(
+        "function f
+        entry:
+        nop
+        - %k:X = const {remat 1}
+        jmp
+        -> next(%k)
+        next(%p:X):
+        + x0 = remat %k
+        ret %p@x0
+        end",
+    );
+    case.accepts(&[("+ x0 = remat %k", ""), ("jmp", "+ x0 = remat %k\njmp")]);
+    case.rejects(&[("+ x0 = remat %k", ""), ("nop", "+ x0 = remat %k\nnop")], Fault::WrongValue);
+}
+
+#[test]
 fn pins() {
     let case = Case::new(
         "function f
