@@ -64,6 +64,12 @@ InstructionReader::Iterator InstructionReader::read(MachineInstr &MI) {
     refuse("bundles, unless the back end says that it forms them or -chordal-prebundle is given");
   switch (MI.getOpcode()) {
   case TargetOpcode::COPY:
+    // A user that is laid out earlier may have been read and erased, but it has left a value.
+    if (Register From = MI.getOperand(1).getReg();
+        From.isPhysical() && File[From].IsStackPointer && forwardStackPointer(MI) &&
+        T.Values[MI.getOperand(0).getReg().virtRegIndex()] == NoIndex)
+      return MI.getParent()->erase(Here);
+    [[fallthrough]];
   case TargetOpcode::SUBREG_TO_REG:
   case TargetOpcode::INSERT_SUBREG:
     if (!readCopy(MI))
@@ -146,9 +152,9 @@ void InstructionReader::addOrdinary(MachineInstr &MI) {
   addGathered(I, O);
 }
 
-void InstructionReader::readTerminators(MachineBasicBlock &MBB) {
+void InstructionReader::readTerminators(MachineBasicBlock &MBB, Iterator First) {
   Inst I;
-  for (MachineInstr &MI : MBB.terminators()) {
+  for (MachineInstr &MI : make_range(First, MBB.end())) {
     if (MI.isDebugInstr())
       read(MI);
     else

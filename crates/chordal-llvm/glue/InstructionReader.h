@@ -53,8 +53,8 @@ public:
   /// Reads a call that ends a library block.
   void readLeavingCall(llvm::MachineInstr &MI);
 
-  /// Reads the terminators of `MBB` as one instruction.
-  void readTerminators(llvm::MachineBasicBlock &MBB);
+  /// Reads the terminators of `MBB`, from `First` on, as one instruction.
+  void readTerminators(llvm::MachineBasicBlock &MBB, Iterator First);
 
   /// The set of the allocatable registers that are live into `MBB`.
   SetId liveIns(const llvm::MachineBasicBlock &MBB, const uint32_t *Mask = nullptr);

@@ -36,16 +36,14 @@ bool substitute(MachineOperand &Use, MCRegister Reg, const TargetSubtargetInfo &
 
 } // namespace
 
-void forwardReservedRegisters(MachineFunction &MF, const RegisterFile &File) {
+void forwardConstantRegisters(MachineFunction &MF, const RegisterFile &File) {
   MachineRegisterInfo &MRI = MF.getRegInfo();
   const TargetSubtargetInfo &Subtarget = MF.getSubtarget();
   SmallVector<MachineInstr *, 32> Copies;
-  auto Collect = [&](MCRegister Reg) {
+  for (MCRegister Reg : File.constants())
     for (MachineInstr &MI : MRI.use_nodbg_instructions(Reg))
       if (isPlainCopy(MI))
         Copies.push_back(&MI);
-  };
-  for_each(File.constants(), Collect);
   while (!Copies.empty()) {
     MachineInstr &Copy = *Copies.pop_back_val();
     for (MachineOperand &Use :
@@ -53,23 +51,24 @@ void forwardReservedRegisters(MachineFunction &MF, const RegisterFile &File) {
       if (substitute(Use, Copy.getOperand(1).getReg(), Subtarget) && isPlainCopy(*Use.getParent()))
         Copies.push_back(Use.getParent());
   }
+}
 
-  Register Stack = stackPointer(MF);
-  if (Stack)
-    Collect(Stack);
-  for (MachineInstr *Copy : Copies) {
-    Register Name = Copy->getOperand(0).getReg();
-    for (MachineInstr *MI = Copy->getNextNode(); MI && !MRI.use_nodbg_empty(Name);
-         MI = MI->getNextNode()) {
-      if (MI->isCall() || MI->modifiesRegister(Stack, Subtarget.getRegisterInfo()))
-        break;
-      for (MachineOperand &Use : MI->all_uses())
-        if (Use.getReg() == Name && MI->mayStore())
-          substitute(Use, Stack, Subtarget);
-    }
-    if (MRI.use_nodbg_empty(Name))
-      Copy->eraseFromParent();
+bool forwardStackPointer(MachineInstr &Copy) {
+  const MachineFunction &MF = *Copy.getMF();
+  Register Name = Copy.getOperand(0).getReg(), Stack = stackPointer(MF);
+  if (!isPlainCopy(Copy) || Copy.getOperand(1).getReg() != Stack)
+    return false;
+  const MachineRegisterInfo &MRI = MF.getRegInfo();
+  const TargetSubtargetInfo &Subtarget = MF.getSubtarget();
+  for (MachineInstr *MI = Copy.getNextNode(); MI && !MRI.use_nodbg_empty(Name);
+       MI = MI->getNextNode()) {
+    if (MI->isCall() || MI->modifiesRegister(Stack, Subtarget.getRegisterInfo()))
+      break;
+    for (MachineOperand &Use : MI->all_uses())
+      if (Use.getReg() == Name && MI->mayStore())
+        substitute(Use, Stack, Subtarget);
   }
+  return MRI.use_nodbg_empty(Name);
 }
 
 } // namespace chordal

@@ -27,7 +27,7 @@ public:
       return Reader.refuse("registers of another size than in the module's first function");
     emptyUnreachableBlocks();
     File.Hooks.prepare(MF);
-    forwardReservedRegisters(MF, File);
+    forwardConstantRegisters(MF, File);
     Reader.prepareTuples();
     T.Tables.find(MF);
     Exclusive.find(MF, File.Hooks);
@@ -139,7 +139,7 @@ private:
       T.BlockOrigins.push_back({&MBB, InstId(T.Insts.size() - 1)});
     }
     addEdges(MBB, [&](auto *To) { return !Call || leavesAtEnd(*Call, To); });
-    Reader.readTerminators(MBB);
+    Reader.readTerminators(MBB, It);
     endBlock(MBB, Exclusive.cover(MBB) && !Call);
   }
 

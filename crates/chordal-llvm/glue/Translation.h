@@ -160,8 +160,12 @@ void readWhatLeaves(llvm::MachineInstr &Call);
 /// Removes a block's instructions and edges. Whatever has its address keeps it.
 void emptyBlock(llvm::MachineBasicBlock &MBB);
 
-/// Makes instructions read a constant register or the stack pointer in place of a copy of it.
-void forwardReservedRegisters(llvm::MachineFunction &MF, const RegisterFile &File);
+/// Makes instructions read a constant register in place of a copy of it.
+void forwardConstantRegisters(llvm::MachineFunction &MF, const RegisterFile &File);
+
+/// If `Copy` is of the stack pointer, makes the stores after it read that in its place. Returns
+/// whether that leaves it no users.
+bool forwardStackPointer(llvm::MachineInstr &Copy);
 
 /// How far from the entry a function's saves and its frame may be.
 Saves permittedSaves(llvm::MachineFunction &MF, const RegisterFile &File);
