@@ -32,10 +32,13 @@ pub fn is_ours(name: &str) -> bool {
     name.to_lowercase().contains("chordal")
 }
 
-/// The names that [`LIST`] printed.
+/// What the name of a pass that runs on each function starts with, in the list.
+const NESTED: &str = "      ";
+
+/// The names that [`LIST`] printed, with their indentation.
 pub fn pipeline(log: &str) -> impl Iterator<Item = &str> {
     let lines = log.lines().skip_while(|line| !line.starts_with("Pass Arguments:")).skip(1);
-    lines.take_while(|line| !line.starts_with("===")).map(str::trim)
+    lines.take_while(|line| !line.starts_with("==="))
 }
 
 /// The timed passes of a run with [`LIST`] and [`TIME`], in order, less the cost of timing them.
@@ -49,7 +52,9 @@ pub fn parse(log: &str) -> Result<Vec<Pass>> {
     }
 
     let mut seen = HashMap::new();
-    let timed = pipeline(log).filter_map(|name| {
+    let timed = pipeline(log).filter_map(|line| {
+        // A pass on the whole module is timed only once.
+        let (name, overhead) = (line.trim(), if line.starts_with(NESTED) { overhead } else { 0.0 });
         let number = *seen.entry(name).and_modify(|number| *number += 1).or_insert(1);
         let label = if number == 1 { name.to_owned() } else { format!("{name} #{number}") };
         Some(Pass { name: name.to_owned(), seconds: times.get(&*label)? - overhead })
@@ -86,6 +91,11 @@ pub fn total(passes: &[Pass]) -> f64 {
     passes.iter().map(|pass| pass.seconds).sum()
 }
 
+/// A line for each, with its time.
+pub fn listing(passes: &[Pass]) -> String {
+    passes.iter().map(|pass| format!("{:8.1} ms  {}\n", pass.seconds * 1e3, pass.name)).collect()
+}
+
 /// The passes between [`BEFORE`] and [`AFTER`], and the rest.
 fn split(passes: &[Pass]) -> Result<(Vec<Pass>, Vec<Pass>)> {
     // With a second pass of the same name, a side that left out the first would move its bound.
@@ -113,6 +123,7 @@ mod tests {
         let log = "\
 Pass Arguments:  -a -b
   ModulePass Manager
+    Survey
       Dominators
       Greedy
       Dominators
@@ -122,6 +133,7 @@ Pass Arguments:  -a -b
    3.0000 ( 35.9%)   1.2500 ( 33.8%)   4.2500 ( 35.4%)   9.0000 ( 39.8%)  Greedy
    2.0000 (  6.7%)   0.2500 (  4.1%)   2.2500 (  6.1%)   9.0000 (  6.5%)  Dominators #2
    1.0000 (  6.7%)   0.2500 (  4.1%)   1.2500 (  6.1%)   9.0000 (  6.5%)  Dominators
+   0.5000 (  0.1%)   0.0000 (  0.1%)   0.5000 (  0.1%)   9.0000 (  0.1%)  Survey
    0.7500 (  0.1%)   0.0000 (  0.1%)   0.7500 (  0.1%)   9.0000 (  0.1%)  Insert fentry calls
    0.0000 (  0.1%)   0.0000 (  0.1%)   0.0000 (  0.1%)   9.0000 (  0.1%)  X86 Return Thunks
    0.0000 (  0.1%)   0.0000 (  0.1%)   0.0000 (  0.1%)   9.0000 (  0.1%)  Contiguously Lay Out Funclets
@@ -131,7 +143,10 @@ Pass Arguments:  -a -b
 ";
         let parsed = parse(log).unwrap();
         let parsed: Vec<_> = parsed.iter().map(|pass| (&*pass.name, pass.seconds)).collect();
-        assert_eq!(parsed, [("Dominators", 1.0), ("Greedy", 4.0), ("Dominators", 2.0)]);
+        assert_eq!(
+            parsed,
+            [("Survey", 0.5), ("Dominators", 1.0), ("Greedy", 4.0), ("Dominators", 2.0)]
+        );
     }
 
     #[test]

@@ -24,9 +24,7 @@ pub fn compile(job: &Job, runs: u32) -> Result<[Compilation; 2]> {
 
     let summarise = |index: usize| -> Result<Compilation> {
         let best = best_allocation(&timed[index], &timed[1 - index][0])?;
-        let lines =
-            best.iter().map(|pass| format!("{:8.1} ms  {}\n", pass.seconds * 1e3, pass.name));
-        files::write(&job.path(SIDES[index], "passes"), &lines.collect::<String>())?;
+        files::write(&job.path(SIDES[index], "passes"), &passes::listing(&best))?;
         Ok(Compilation {
             allocation_seconds: passes::total(&best),
             seconds: least(whole[index].iter().map(|run| run.seconds)),

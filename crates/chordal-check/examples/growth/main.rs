@@ -1,6 +1,8 @@
 //! How time and memory grow when the input grows tenfold. `docs/benchmark.md` has the figures.
 
+mod program;
 mod shapes;
+mod tools;
 
 use std::time::Instant;
 
@@ -17,15 +19,30 @@ struct Arguments {
     /// Take each time as the best of this many runs.
     #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u32).range(1..))]
     runs: u32,
+    /// Time the text format and the checker instead.
+    #[arg(long)]
+    tools: bool,
+    /// Time the link-time planner instead.
+    #[arg(long, conflicts_with_all = ["tools", "shapes"])]
+    planner: bool,
 }
 
 fn main() {
     let arguments = Arguments::parse();
     let is_wanted = |name| arguments.shapes.is_empty() || arguments.shapes.contains(&name);
+    let shapes = shapes::ALL.iter().filter(|shape| is_wanted(shape.name.into()));
+    match arguments {
+        Arguments { planner: true, runs, .. } => tools::planner(runs),
+        Arguments { tools: true, runs, .. } => tools::functions(shapes, runs),
+        Arguments { runs, .. } => allocator(shapes, runs),
+    }
+}
+
+fn allocator<'a>(shapes: impl Iterator<Item = &'a shapes::Shape>, runs: u32) {
     println!("| shape | size | ms | MB | time, 10x | memory, 10x |\n|---|--:|--:|--:|--:|--:|");
-    for shape in shapes::ALL.iter().filter(|shape| is_wanted(shape.name.into())) {
+    for shape in shapes {
         let [small, large] =
-            [shape.size / 10, shape.size].map(|size| measure(&shape.text(size), arguments.runs));
+            [shape.size / 10, shape.size].map(|size| measure(&shape.text(size), runs));
         println!(
             "| {} | {} | {:.0} | {:.0} | {:.1} | {:.1} |",
             shape.name,
@@ -54,10 +71,18 @@ fn measure(text: &str, runs: u32) -> Cost {
     };
     let bytes =
         allocation_counter::measure(|| allocate().expect("they can be allocated")).bytes_max;
-    let times = (0..runs).map(|_| {
+    let (seconds, ()) = best_of(runs, || allocate().expect("as before"));
+    Cost { seconds, bytes: bytes as f64 }
+}
+
+/// The least time that `work` takes, in seconds, and what it makes.
+fn best_of<T>(runs: u32, work: impl Fn() -> T) -> (f64, T) {
+    let (mut best, mut made) = (f64::INFINITY, None);
+    for _ in 0..runs {
+        made = None;
         let start = Instant::now();
-        allocation_counter::opt_out(|| allocate().expect("as before"));
-        start.elapsed().as_secs_f64()
-    });
-    Cost { seconds: times.fold(f64::INFINITY, f64::min), bytes: bytes as f64 }
+        allocation_counter::opt_out(|| made = Some(work()));
+        best = best.min(start.elapsed().as_secs_f64());
+    }
+    (best, made.expect("there is at least one run"))
 }

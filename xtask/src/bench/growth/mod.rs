@@ -8,7 +8,7 @@ use anyhow::Result;
 
 use super::llc::{Llc, Side};
 use super::{passes, report, times};
-use crate::workspace;
+use crate::{files, workspace};
 
 /// The command line of `cargo xtask bench growth`.
 #[derive(clap::Args)]
@@ -42,23 +42,25 @@ impl Bench {
             command.args(["-O2", "-relocation-model=pic"]).arg(folder.join(format!("{name}.ll")));
             command
         };
-        shapes::ALL[0].write(1, &folder.join("least.ll"))?;
-        let (others, _) = times::by_pass(compiler(other, "least"))?;
-        let (_, floor) = times::by_pass(compiler(side, "least"))?;
 
         let mut rows = Vec::new();
         let is_wanted = |name: &str| self.shapes.is_empty() || self.shapes.contains(&name.into());
         for shape in shapes::ALL.iter().filter(|shape| is_wanted(shape.name)) {
             eprintln!("timing llc on {}", shape.name);
+            // The least input shows which passes the other side has, and what memory llc starts with.
+            shape.write(shapes::LEAST, &folder.join("least.ll"))?;
+            let (others, _) = times::by_pass(compiler(other, "least"))?;
+            let (_, floor) = times::by_pass(compiler(side, "least"))?;
             let size = shape.size * self.scale as usize;
             let measure = |size| -> Result<[f64; 2]> {
                 let name = format!("{}-{size}", shape.name);
                 shape.write(size, &folder.join(format!("{name}.ll")))?;
                 let runs = (0..self.runs).map(|_| times::by_pass(compiler(side, &name)));
                 let (runs, peaks): (Vec<_>, Vec<_>) = runs.collect::<Result<_>>()?;
-                let seconds = passes::total(&times::best_allocation(&runs, &others)?);
+                let best = times::best_allocation(&runs, &others)?;
+                files::write(&folder.join(format!("{name}.passes")), &passes::listing(&best))?;
                 let peak = peaks.into_iter().min().unwrap_or_default();
-                Ok([seconds * 1e3, peak.saturating_sub(floor) as f64 / 1e6])
+                Ok([passes::total(&best) * 1e3, peak.saturating_sub(floor) as f64 / 1e6])
             };
             let ([small_ms, small_mb], [ms, mb]) = (measure(size / 10)?, measure(size)?);
             let figures = [ms, mb, ms / small_ms, mb / small_mb].map(|it| format!("{it:.1}"));

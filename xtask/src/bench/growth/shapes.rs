@@ -18,6 +18,9 @@ pub struct Shape {
     body: fn(usize, &mut Out) -> Result<()>,
 }
 
+/// The least size at which every shape has all its parts.
+pub const LEAST: usize = 2;
+
 pub const ALL: [Shape; 9] = [
     Shape { name: "calls", size: 20_000, body: calls },
     Shape { name: "wide", size: 10_000, body: wide },
