@@ -1,17 +1,19 @@
 //! The environment variables with which a client's user can track down a fault.
 //!
-//! The interface has no error for what can go wrong here, so these functions panic.
+//! The interface has no error for what can go wrong here, so these functions panic, and [`contain`]
+//! keeps that from the client.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, Write};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
-use std::{env, format, fs, slice};
+use std::{env, eprintln, format, fs, slice};
 
 use chordal::Target;
 
 use crate::checker::Checker;
-use crate::{Function, MachineEnv, Output};
+use crate::{Ctx, Function, MachineEnv, Output, RegAllocError};
 
 static CHECK: LazyLock<bool> =
     LazyLock::new(|| env::var_os("CHORDAL_CHECK").is_some_and(|it| !it.is_empty() && it != "0"));
@@ -51,25 +53,24 @@ pub fn check(func: &impl Function, env: &MachineEnv, output: &Output) {
     }
 }
 
-/// Names a function's dump if it is dropped before the function is [`done`](Self::done), so that
-/// an error or a panic points to one file among thousands.
-pub struct Suspect(pub Option<PathBuf>);
-
-impl Suspect {
-    /// The function was allocated.
-    pub fn done(mut self) {
-        self.0 = None;
-    }
-}
-
-impl Drop for Suspect {
-    fn drop(&mut self) {
-        if let Some(path) = &self.0 {
-            std::eprintln!("chordal: the function that failed is in {}", path.display());
-        } else if std::thread::panicking() {
-            std::eprintln!(
-                "chordal: to save the function that failed, run again with CHORDAL_DUMP=DIR"
-            );
+/// Runs `work` on one function, and turns a panic into an error. `work` notes the path of the
+/// function's dump, so that any failure points to one file among thousands.
+pub fn contain(
+    ctx: &mut Ctx,
+    work: impl FnOnce(&mut Ctx, &mut Option<PathBuf>) -> Result<(), RegAllocError>,
+) -> Result<(), RegAllocError> {
+    let mut dump = None;
+    let outcome = catch_unwind(AssertUnwindSafe(|| work(ctx, &mut dump))).unwrap_or_else(|_| {
+        // The panic's own message is already out.
+        eprintln!("chordal: that panic stopped the allocation of a function; it is reported as `TooManyLiveRegs`");
+        if dump.is_none() {
+            eprintln!("chordal: to save the function, run again with CHORDAL_DUMP=DIR");
         }
+        *ctx = Ctx::default();
+        Err(RegAllocError::TooManyLiveRegs)
+    });
+    if let (Err(_), Some(path)) = (&outcome, dump) {
+        eprintln!("chordal: the function that failed is in {}", path.display());
     }
+    outcome
 }

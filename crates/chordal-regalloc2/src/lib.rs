@@ -55,19 +55,40 @@ pub fn run<F: Function>(
     Ok(ctx.output)
 }
 
-/// Allocates `func` into [`Ctx::output`].
+/// Allocates `func` into [`Ctx::output`]. With the `std` feature a panic does not reach the caller: it
+/// is reported on standard error and returned as [`RegAllocError::TooManyLiveRegs`].
 pub fn run_with_ctx<'a, F: Function>(
     func: &F,
     env: &MachineEnv,
     options: &RegallocOptions,
     ctx: &'a mut Ctx,
 ) -> Result<&'a Output, RegAllocError> {
+    #[cfg(feature = "std")]
+    environment::contain(ctx, |ctx, dump| {
+        allocate(func, env, options, ctx, |target, function| {
+            *dump = environment::dump(target, function)
+        })?;
+        environment::check(func, env, &ctx.output);
+        Ok(())
+    })?;
+    #[cfg(not(feature = "std"))]
+    allocate(func, env, options, ctx, |_, _| {})?;
+    Ok(&ctx.output)
+}
+
+/// `show` sees the translated function before it is allocated.
+fn allocate(
+    func: &impl Function,
+    env: &MachineEnv,
+    options: &RegallocOptions,
+    ctx: &mut Ctx,
+    show: impl FnOnce(&chordal::Target, &chordal::Function),
+) -> Result<(), RegAllocError> {
     let Ctx { output, machines, input, allocator, slots } = ctx;
     let machine = machines.get(env, PRegSet::empty());
     input.read(func, machine, options.validate_ssa, false)?;
     input.watch(func);
-    #[cfg(feature = "std")]
-    let suspect = environment::Suspect(environment::dump(&machine.target, &input.function));
+    show(&machine.target, &input.function);
 
     let allocation = allocator.allocate(&machine.target, &input.function).map_err(|error| {
         log::error!("{error}");
@@ -81,13 +102,8 @@ pub fn run_with_ctx<'a, F: Function>(
     if cfg!(feature = "trace-log") {
         log::trace!("{:?} becomes {output:?}", input.function);
     }
-    #[cfg(feature = "std")]
-    {
-        environment::check(func, env, output);
-        suspect.done();
-    }
     if allocator.trim() {
         *input = Default::default();
     }
-    Ok(output)
+    Ok(())
 }

@@ -27,7 +27,8 @@ pub enum RegAllocError {
     /// The branch has operands and leads to a block with several predecessors.
     #[error("the branch at instruction {} has operands and leads to a join", .0.0)]
     DisallowedBranchArg(Inst),
-    /// No choice of places meets some instruction's constraints.
+    /// No choice of places meets some instruction's constraints. For want of a variant of its own, a
+    /// panic is also returned as this, and explained on standard error.
     #[error("no choice of registers meets an instruction's constraints")]
     TooManyLiveRegs,
     /// An instruction has more than 65,535 operands.

@@ -55,7 +55,7 @@ fn threads_dump_into_one_folder_and_a_failure_names_its_file() {
 #[test]
 fn a_dump_that_cannot_be_written_is_not_passed_over() {
     let file = tempfile::NamedTempFile::new().unwrap();
-    let case = || drop(defining(1).try_allocate(&machine(4)));
+    let case = || drop(defining(1).try_allocate(&machine(4)).unwrap());
     let Some((passed, said)) = with_variable("CHORDAL_DUMP", file.path(), case) else { return };
     assert!(!passed && said.contains("CHORDAL_DUMP: cannot write"), "{said}");
 }
@@ -72,4 +72,28 @@ fn the_checker_runs_when_asked() {
     let Some((passed, said)) = with_variable("CHORDAL_CHECK", "1", case) else { return };
     assert!(!passed && said.contains("CHORDAL_CHECK: the allocation is wrong"), "{said}");
     assert!(with_variable("CHORDAL_CHECK", "0", case).unwrap().0);
+}
+
+#[test]
+fn a_panic_becomes_an_error_that_says_how_to_dump() {
+    // Asked for the size of a vector's slot, this client panics in the middle of the work.
+    let case = || {
+        let vector = VReg::new(0, RegClass::Vector);
+        let operand =
+            Operand::new(vector, OperandConstraint::Stack, OperandKind::Def, OperandPos::Late);
+        let (mut env, mut ctx, options) = (machine(4), Ctx::default(), RegallocOptions::default());
+        env.preferred_regs_by_class[2].add(PReg::new(0, RegClass::Vector));
+        let outcome = run_with_ctx(&Program::straight(&[&[operand]]), &env, &options, &mut ctx);
+        assert_eq!(outcome.err(), Some(RegAllocError::TooManyLiveRegs));
+        let output = run_with_ctx(&defining(3), &env, &options, &mut ctx).unwrap();
+        defining(3).check(&env, output).unwrap();
+    };
+    let Some((passed, said)) = with_variable("CHORDAL_DUMP", "", case) else { return };
+    assert!(
+        passed && said.contains("has no vectors") && said.contains("CHORDAL_DUMP=DIR"),
+        "{said}"
+    );
+    let folder = tempfile::tempdir().unwrap();
+    let (_, said) = with_variable("CHORDAL_DUMP", folder.path(), case).unwrap();
+    assert!(said.contains("the function that failed is in"), "{said}");
 }
