@@ -105,10 +105,11 @@ impl Slack {
                 let recipe = slack
                     .recipe(op.var)
                     .filter(|recipe| facts.function.instruction(recipe.0).clobbers == Set::EMPTY);
-                let rerun = recipe.map(|recipe| Member::Remat(original(recipe.0)));
-                let remat = rerun.map_or(1.0, |rerun| asker.share(block, inst, rerun));
-                slack.uses[id] =
-                    if recipe.is_some_and(|it| it.2.len() == 1) { remat } else { reload };
+                let (remat, fetch) = recipe.map_or((1.0, reload), |(model, _, operands)| {
+                    let remat = asker.share(block, inst, Member::Remat(original(model)));
+                    (remat, if operands.len() == 1 { remat } else { reload })
+                });
+                slack.uses[id] = fetch;
                 slack.vars[op.var].reload += weight * reload;
                 slack.vars[op.var].remat += weight * remat;
                 weights[op.var] += weight;
