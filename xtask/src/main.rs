@@ -101,6 +101,7 @@ fn test(corpus: &Corpus) -> Result<()> {
     workspace::cargo().args(["build", "--workspace", "--exclude", "xtask"]).run()?;
     workspace::cargo().args(["test", "--workspace"]).run()?;
     fuzz::Fuzz::SLICE.run()?;
+    rust::test()?;
     dist::test_c_library()?;
     wasm::Check::Spec.run()?;
 

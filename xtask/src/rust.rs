@@ -1,5 +1,6 @@
-//! Rust as a source language: this workspace's own tests, built by a rustc that has loaded the plugin.
+//! Rust as a source language: programs built by a nightly rustc that has loaded the plugin.
 
+use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
@@ -7,11 +8,13 @@ use anyhow::{Context, Result, ensure};
 use crate::process::Run;
 use crate::{packages, workspace};
 
+const NIGHTLY: &str = "nightly";
+
 /// The command line of `cargo xtask rust`.
 #[derive(clap::Args)]
 pub struct Rust {
     /// A nightly toolchain of rustup's that has LLVM 22.
-    #[arg(long, default_value = "nightly")]
+    #[arg(long, default_value = NIGHTLY)]
     toolchain: String,
     /// The packages to test.
     #[arg(default_values = ["chordal", "chordal-check", "chordal-text", "chordal-cli"])]
@@ -19,18 +22,9 @@ pub struct Rust {
 }
 
 impl Rust {
+    /// Runs the workspace's own tests.
     pub fn run(&self) -> Result<()> {
-        let tool = |name| {
-            let mut command = Command::new("rustup");
-            command.args(["run", &self.toolchain, name]);
-            command
-        };
-        let version =
-            tool("rustc").arg("-vV").capture().context("this needs a nightly toolchain")?.stdout;
-        ensure!(
-            version.contains("nightly") && version.contains("LLVM version: 22."),
-            "this needs a nightly rustc with LLVM 22, not\n{version}"
-        );
+        let nightly = Nightly::find(&self.toolchain)?;
         packages::install(&[packages::LLVM])?;
         workspace::cargo().args(["build", "--workspace", "--exclude", "xtask"]).run()?;
         let target = workspace::target()?;
@@ -38,12 +32,63 @@ impl Rust {
 
         // Cargo knows a plugin by its path alone, so each build of it gets a folder of its own.
         let folder = tempfile::tempdir_in(&target)?;
-        let flag = format!("-Zllvm-plugins={}", plugin.display());
-        let mut cargo = tool("cargo");
+        let mut cargo = nightly.tool("cargo");
         cargo
             .args(["test", "--tests", "--no-fail-fast", "--target", "host-tuple", "--target-dir"])
             .arg(folder.path());
         cargo.args(self.packages.iter().flat_map(|package| ["--package", package]));
-        cargo.env("CARGO_ENCODED_RUSTFLAGS", flag).env("CHORDAL_PLUGIN", &plugin).run()
+        cargo.env("CARGO_ENCODED_RUSTFLAGS", flags(&plugin).join("\x1f"));
+        cargo.env("CHORDAL_PLUGIN", &plugin).run()
+    }
+}
+
+/// Compares one small program with its stock build, or says why it cannot. The debug build of the
+/// plugin must be up to date.
+pub fn test() -> Result<()> {
+    let nightly = match Nightly::find(NIGHTLY) {
+        Ok(nightly) => nightly,
+        Err(error) => {
+            println!("SKIPPED the test of Rust: {error:#}");
+            return Ok(());
+        }
+    };
+    let folder = tempfile::tempdir()?;
+    let printed = |level: &str, flags: &[String]| {
+        let (mut rustc, program) = (nightly.tool("rustc"), folder.path().join("program"));
+        rustc.args(["--edition=2024", "crates/chordal-llvm/tests/programs/panics.rs", level]);
+        rustc.args(flags).arg("-o").arg(&program).capture()?;
+        Command::new(program).capture().map(|finished| finished.stdout)
+    };
+    let expected = printed("-Copt-level=0", &[])?;
+    let flags = flags(&workspace::target()?.join("debug").join(workspace::PLUGIN));
+    for level in ["-Copt-level=0", "-Copt-level=3"] {
+        ensure!(printed(level, &flags)? == expected, "the Rust program goes wrong with {level}");
+    }
+    println!("the Rust program behaves as its stock build");
+    Ok(())
+}
+
+/// The option is an error unless the plugin is really loaded.
+fn flags(plugin: &Path) -> [String; 2] {
+    [format!("-Zllvm-plugins={}", plugin.display()), "-Cllvm-args=-chordal-check".into()]
+}
+
+/// A toolchain that can load the plugin.
+struct Nightly<'a>(&'a str);
+
+impl<'a> Nightly<'a> {
+    fn find(toolchain: &'a str) -> Result<Self> {
+        let need = format!("this needs rustup's toolchain `{toolchain}`, a nightly with LLVM 22");
+        let nightly = Self(toolchain);
+        let version = nightly.tool("rustc").arg("-vV").capture().context(need.clone())?.stdout;
+        let is_right = version.contains("nightly") && version.contains("LLVM version: 22.");
+        ensure!(is_right, "{need}, not\n{version}");
+        Ok(nightly)
+    }
+
+    fn tool(&self, name: &str) -> Command {
+        let mut command = Command::new("rustup");
+        command.args(["run", self.0, name]);
+        command
     }
 }

@@ -7,6 +7,7 @@ use std::process::Command;
 use tempfile::tempdir;
 
 use crate::targets::AARCH64;
+use crate::targets::llvm_config;
 use crate::tools::*;
 
 const EXAMPLE: &str = "../../../examples/patch.c";
@@ -100,4 +101,20 @@ fn marks_that_cannot_be_kept_are_errors() {
     );
     let (_, errors) = marked(["COPY $rsi", "COPY $rsi, !0"], false);
     assert!(errors.contains("COPY in %bb.0 is none of the target's instructions"), "{errors}");
+}
+
+#[test]
+fn a_pass_from_outside_joins_instructions_to_a_group() {
+    let directory = tempdir().unwrap();
+    let mut compile =
+        stock("groups/Joiner.cpp", &["-I../include", "-fPIC", "-fno-rtti", "-shared"]);
+    let joiner = build(compile.args(llvm_config("--cxxflags")), &directory);
+    let members = |flags: &[&str]| {
+        let mut code = instructions(chordal("groups/joined.c", flags).arg("-O2"));
+        code.retain(|line| line.contains("xorq"));
+        code
+    };
+    let (free, joined) = (members(&[]), members(&[&format!("-fplugin={}", joiner.display())]));
+    assert_ne!(free[0], free[1]);
+    assert_eq!(joined, [joined[0].as_str(); 3]);
 }

@@ -195,7 +195,7 @@ fn a_change_of_vector_mode_is_refused_by_name() {
     assert!(errors.contains("no support for SME's changes of mode"), "{errors}");
 }
 
-fn llvm_config(option: &str) -> Vec<String> {
+pub fn llvm_config(option: &str) -> Vec<String> {
     output(tool("llvm-config").arg(option)).split_whitespace().map(String::from).collect()
 }
 
