@@ -2,15 +2,16 @@
 
 use alloc::vec::Vec;
 
-use crate::allocation::{Allocation, Form, Place, Point};
+use crate::allocation::{Allocation, Form, LiveIn, Place, Point};
 use crate::analyse::{Facts, StepId, Var};
 use crate::error::Problem;
 use crate::ids::{Block, Id, Inst, Set};
 use crate::recipes::Reruns;
-use crate::script::{Script, Turn};
+use crate::script::{Script, Turn, sort_by_point};
 use crate::shuffle::{Loc, Occupant, Scene, Shuffle};
 use crate::slots::Slots;
 use crate::target::cells::Cells;
+use crate::util::Sorter;
 use crate::webs::Webs;
 
 #[derive(Default)]
@@ -24,6 +25,7 @@ pub(crate) struct Draft {
     pub reruns: Reruns,
     /// Copies that have come out as moves from a register to itself, and definitions that nothing reads.
     pub idle_copies: Vec<Inst>,
+    sorter: Sorter<LiveIn>,
 }
 
 /// Where a parallel copy goes.
@@ -127,8 +129,11 @@ impl Draft {
 
     pub fn finish(&mut self, facts: &Facts, webs: &Webs) -> &Allocation {
         self.slots.pack(facts, webs, &mut self.allocation);
-        self.allocation.live_ins.sort_unstable_by_key(|live_in| (live_in.at, live_in.reg));
-        self.allocation.live_ins.dedup();
+        let live_ins = &mut self.allocation.live_ins;
+        let regs = live_ins.iter().map(|live_in| live_in.reg.index() + 1).max().unwrap_or(0);
+        self.sorter.sort(live_ins, regs, |live_in| live_in.reg.index());
+        sort_by_point(&mut self.sorter, facts.function, live_ins, |live_in| live_in.at);
+        live_ins.dedup();
         &self.allocation
     }
 }

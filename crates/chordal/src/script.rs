@@ -78,14 +78,24 @@ impl Script {
         if self.runs.is_empty() {
             return;
         }
-        let (insts, edges) = (function.all_insts().len(), function.all_edges().len());
         self.sorter.sort(&mut self.runs, Turn::Last as usize + 1, |run| run.turn as usize);
-        self.sorter.sort(&mut self.runs, insts + edges, |run| match run.at {
-            Point::Before(inst) => inst.index(),
-            Point::Edge(edge) => insts + edge.index(),
-        });
+        sort_by_point(&mut self.sorter, function, &mut self.runs, |run| run.at);
         for &Run { at, actions, .. } in &self.runs {
             edits.extend(self.actions[actions.range()].iter().map(|&action| Edit { at, action }));
         }
     }
+}
+
+/// A stable sort.
+pub(crate) fn sort_by_point<T: Copy>(
+    sorter: &mut Sorter<T>,
+    function: &Function,
+    items: &mut [T],
+    point: impl Fn(&T) -> Point,
+) {
+    let (insts, edges) = (function.all_insts().len(), function.all_edges().len());
+    sorter.sort(items, insts + edges, |item| match point(item) {
+        Point::Before(inst) => inst.index(),
+        Point::Edge(edge) => insts + edge.index(),
+    });
 }

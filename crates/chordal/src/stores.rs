@@ -16,7 +16,7 @@ use crate::assign::{Assignment, Detour};
 use crate::cut::{Cut, INFINITE};
 use crate::draft::Draft;
 use crate::error::{Fault, Problem, Site};
-use crate::ids::{Block, Edge, Inst, Reg, Table};
+use crate::ids::{Block, Edge, Id, Inst, Reg, Table};
 use crate::script::Turn;
 use crate::spill::Plan;
 use crate::util::NONE;
@@ -185,9 +185,10 @@ impl Graph {
         let mut done = 0;
         while let Some(&(var, block, end)) = self.pending.get(done).filter(|_| !self.is_settled) {
             done += 1;
+            let is_live_in_somewhere = is_alone || facts.live.of(var).next().is_some();
             for edge in facts.flow.succs(block) {
                 let to = facts.flow.edges[edge].to;
-                if let Some(entry) = facts.live.find(facts.code, to, var) {
+                if is_live_in_somewhere && let Some(entry) = facts.live.find(facts.code, to, var) {
                     self.follow(given, end, edge, entry);
                 }
                 let args = if is_alone { &[] } else { facts.code.args(edge) };
@@ -261,6 +262,10 @@ impl Graph {
     #[inline(always)]
     fn pass(&mut self, given: &Given, head: u32, entry: Entry) {
         let (facts, info) = (given.facts, &given.facts.live.entries[entry]);
+        let ends_here = facts.code.ops.get(info.last.index()).is_some_and(|op| op.next == DEAD);
+        if ends_here & !self.entry_needs[entry] {
+            return;
+        }
         let cost = cost_in(facts, info.block);
         if cost >= self.ceiling {
             return self.go_on(info.var, info.block, head, self.entry_needs[entry]);

@@ -46,6 +46,9 @@ impl<T> Default for Sorter<T> {
 impl<T: Copy> Sorter<T> {
     /// Sorts `items` by a key that is below `bound`.
     pub fn sort(&mut self, items: &mut [T], bound: usize, key: impl Fn(&T) -> usize) {
+        if items.len() <= 16 {
+            return items.sort_by_key(key);
+        }
         self.starts.clear();
         self.starts.resize(bound, 0);
         let starts = self.starts.as_mut_slice();

@@ -90,7 +90,11 @@ impl Joins {
             return registers.drain(|_, _| {});
         }
         let start = result.exits.len();
-        registers.drain(|var, cells| result.exits.push((var, cells)));
+        registers.drain(|var, cells| {
+            if cells != 0 {
+                result.exits.push((var, cells))
+            }
+        });
         result.exit_spans[given.block] = Span::new(start, result.exits.len());
     }
 

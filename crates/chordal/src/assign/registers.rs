@@ -131,16 +131,16 @@ impl Registers {
         file.stale = file.stale & !cells | *at & !wanted;
     }
 
-    /// Empties every register, and shows `visit` what was there.
+    /// Empties every register, and shows `visit` what was there. A tuple comes again for each further
+    /// cell, with none.
     #[inline]
     pub fn drain(&mut self, mut visit: impl FnMut(Var, Cells)) {
         for file in self.files.iter_mut() {
             let mut rest = core::mem::take(&mut file.used) | core::mem::take(&mut file.stale);
             while rest != 0 {
                 let var = file.holders[rest.trailing_zeros() as usize % 64];
-                let cells = core::mem::take(&mut self.at[var]);
-                rest &= !cells;
-                visit(var, cells);
+                rest &= rest - 1;
+                visit(var, core::mem::take(&mut self.at[var]));
             }
         }
     }

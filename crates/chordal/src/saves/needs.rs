@@ -4,6 +4,7 @@
 //! if it calls, needs a register, touches a slot, or lies between a store and a load.
 
 use alloc::vec::Vec;
+use core::hint::select_unpredictable as select;
 
 use crate::allocation::{Action, Allocation, Edit, Form, Place, Point};
 use crate::analyse::{Facts, Spot};
@@ -48,6 +49,13 @@ impl Effect {
     }
 }
 
+/// The resources that a register or a slot has a part of, and those that it has all of.
+#[derive(Clone, Copy, Default)]
+struct Share {
+    some: Resources,
+    all: Resources,
+}
+
 #[derive(Default)]
 pub(super) struct Needs {
     /// The callee-saved registers that are neither reserved nor waived.
@@ -56,6 +64,9 @@ pub(super) struct Needs {
     pub anywhere: Resources,
     /// What a return itself needs, so that only the host can release it.
     pub at_return: Resources,
+    /// Of the registers that have come up so far, which are `known`.
+    shares: Table<Reg, Option<Share>>,
+    known: Vec<Reg>,
     effects: Table<Block, Effect>,
     /// The edges that have code of their own, sorted.
     edges: Vec<(Edge, Effect)>,
@@ -73,6 +84,8 @@ impl Needs {
                 self.registers.push(Saved { reg, class, bank, cells });
             }
         }
+        self.known.drain(..).for_each(|reg| self.shares[reg] = None);
+        self.shares.resize(facts.cells.regs.len(), None);
         self.scan(facts, allocation);
         self.find_live_ins(facts);
         self.spread(facts);
@@ -91,6 +104,7 @@ impl Needs {
             .fold(0, |all, (bit, saved)| all | u64::from(is_chosen(saved)) << bit)
     }
 
+    #[inline]
     pub fn covered(&self, facts: &Facts, set: Set) -> Resources {
         if !facts.cells.matters(set) {
             return 0;
@@ -98,17 +112,31 @@ impl Needs {
         self.select(|saved| facts.cells.covered(set, saved.class) & saved.cells != 0)
     }
 
+    #[inline(always)]
+    fn share(&mut self, facts: &Facts, reg: Reg) -> Share {
+        self.shares[reg].unwrap_or_else(|| self.learn_share(facts, reg))
+    }
+
+    #[cold]
+    fn learn_share(&mut self, facts: &Facts, reg: Reg) -> Share {
+        let cells = facts.cells.regs[reg];
+        let share = facts.cells.widest[reg].map_or(Share::default(), |class| {
+            let bank = facts.class(class).bank;
+            let all = self.select(|saved| saved.bank == bank && saved.cells & !cells == 0);
+            Share { some: self.overlapping(bank, cells), all }
+        });
+        self.known.push(reg);
+        *self.shares[reg].insert(share)
+    }
+
     #[inline]
-    fn access(&self, facts: &Facts, effect: &mut Effect, reg: Reg, is_write: bool) {
-        let (cells, Some(class)) = (facts.cells.regs[reg], facts.cells.widest[reg]) else { return };
-        let bank = facts.class(class).bank;
-        if cells & facts.callee_saved(bank) == 0 {
-        } else if is_write {
-            effect.touched |= self.overlapping(bank, cells);
-            effect.overwritten |=
-                self.select(|saved| saved.bank == bank && saved.cells & !cells == 0);
+    fn access(&mut self, facts: &Facts, effect: &mut Effect, reg: Reg, is_write: bool) {
+        let Share { some, all } = self.share(facts, reg);
+        if is_write {
+            effect.touched |= some;
+            effect.overwritten |= all;
         } else {
-            effect.read(self.overlapping(bank, cells));
+            effect.read(some);
         }
     }
 
@@ -130,8 +158,10 @@ impl Needs {
                 }
             }
             // What an edge destroys, or finds pinned, is lost before any code on it can run.
-            for set in function.edges(block).flat_map(|edge| facts.edge_bars(edge)) {
-                effect.touched |= self.covered(facts, set);
+            if facts.code.steps[facts.code.terminator(block)].is_pinned {
+                for set in function.edges(block).flat_map(|edge| facts.edge_bars(edge)) {
+                    effect.touched |= self.covered(facts, set);
+                }
             }
             self.effects.push(if facts.flow.is_reachable(block) {
                 effect
@@ -165,20 +195,20 @@ impl Needs {
         for (operand, &place) in
             facts.function.operands(inst).iter().zip(places).filter(|_| !is_deleted)
         {
-            match (place, operand.role.is_def()) {
-                (Place::Reg(_), true) if instruction.kind == Kind::Return => {}
-                // Reads come first, whatever the order of the operands.
-                (Place::Reg(reg), false) => {
-                    let mut read = Effect::default();
-                    self.access(facts, &mut read, reg, false);
-                    own.read_first |= read.read_first;
-                    own.touched |= read.touched;
+            let is_def = operand.role.is_def();
+            let Share { some, all } = match place {
+                Place::Reg(_) if is_def & (instruction.kind == Kind::Return) => continue,
+                Place::Reg(reg) => self.share(facts, reg),
+                Place::Slot(_) => {
+                    own.stores |= is_def;
+                    Share { some: FRAME, all: 0 }
                 }
-                (Place::Reg(reg), true) => self.access(facts, &mut own, reg, true),
-                (Place::Slot(_), true) => own.store(),
-                (Place::Slot(_), false) => own.read(FRAME),
-                (Place::None, _) => {}
-            }
+                Place::None => continue,
+            };
+            // Reads come first, whatever the order of the operands.
+            own.touched |= some;
+            own.read_first |= select(is_def, 0, some);
+            own.overwritten |= select(is_def, all, 0);
         }
         let needs_frame = instruction.needs_frame && !is_deleted;
         if instruction.kind == Kind::Return {
@@ -197,7 +227,7 @@ impl Needs {
     }
 
     #[inline]
-    fn add_edit(&self, facts: &Facts, effect: &mut Effect, edit: &Edit) {
+    fn add_edit(&mut self, facts: &Facts, effect: &mut Effect, edit: &Edit) {
         match edit.action {
             Action::Move { from, to, .. } => {
                 self.access(facts, effect, from, false);

@@ -43,13 +43,7 @@ impl Admitter {
         let (facts, block, start) = (given.facts, given.block, plan.seats.len());
         let (span, params) = (facts.live.span(block), facts.code.params(block).len() as u32);
         self.nominate(given, trail, plan);
-        for &(_, entry) in &self.candidates {
-            let held = &pool.holds[facts.live.entries[entry].var];
-            pool.loads[held.bank].extra += u32::from(held.width);
-        }
-        let crowded =
-            pool.loads.iter_mut().map(|load| core::mem::take(&mut load.extra) > load.room);
-        if crowded.fold(false, |any, crowded| any | crowded) {
+        if self.candidates.len() > pool.surely_fit && self.is_crowded(facts, pool) {
             let head = Head::of(facts, block);
             for (worth, entry) in &mut self.candidates {
                 let info = &facts.live.entries[*entry];
@@ -73,6 +67,17 @@ impl Admitter {
             pool.hold(info.var, from, info.first);
         }
         plan.close_seats(block, start);
+    }
+
+    /// Whether the candidates are too many for some bank.
+    fn is_crowded(&self, facts: &Facts, pool: &mut Pool) -> bool {
+        for &(_, entry) in &self.candidates {
+            let held = &pool.holds[facts.live.entries[entry].var];
+            pool.loads[held.bank].extra += u32::from(held.width);
+        }
+        let crowded =
+            pool.loads.iter_mut().map(|load| core::mem::take(&mut load.extra) > load.room);
+        crowded.fold(false, |any, crowded| any | crowded)
     }
 
     /// Lists the candidates.

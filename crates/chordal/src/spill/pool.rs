@@ -44,18 +44,24 @@ pub(super) struct Pool {
     pub holds: Table<Var, Held>,
     /// The variables in registers, and some that have left since [`tidy`](Self::tidy).
     pub listed: Vec<Var>,
+    /// So many variables have room, whichever they are.
+    pub surely_fit: usize,
 }
 
 impl Pool {
     pub fn reset(&mut self, facts: &Facts) {
+        let mut widest = 1;
         self.holds.clear_for(facts.code.vars.len());
         self.holds.extend(facts.code.vars.ids().zip(facts.code.vars.iter()).map(|(var, info)| {
             let (need, bank, width) = (NeedId::of_def(facts, var), info.bank, info.width);
+            widest = widest.max(width);
             Held { next: DEAD, need, bank, width, ..Held::default() }
         }));
         self.loads.clear();
         let room = facts.code.room.iter().map(|room| room.count_ones());
         self.loads.extend(room.map(|room| Load { room, ..Load::default() }));
+        let least = self.loads.iter().map(|load| load.room).filter(|&room| room > 0).min();
+        self.surely_fit = (least.unwrap_or(0) / u32::from(widest)) as usize;
     }
 
     /// Empties the registers, and shows `visit` each listed variable's hold on one.

@@ -30,6 +30,8 @@ pub(super) struct Lowering {
     /// A constant is made afresh for each use in another block.
     pub is_thrifty: bool,
     is_arg: Table<Var, bool>,
+    /// The positions of the needed parameters of the block in hand.
+    needed: Vec<usize>,
     /// The distinct sets pinned anywhere that an instruction might be run again.
     pins: Vec<Set>,
 }
