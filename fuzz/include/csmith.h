@@ -24,3 +24,17 @@ static void transparent_crc(uint64_t value, const char *name, int verbose) {
 static void crc32_gentab(void) {}
 static void platform_main_begin(void) {}
 static void platform_main_end(uint32_t sum, int verbose) { printf("%x\n", (unsigned)sum); }
+
+// One program in eight never ends. The reference build finds that out by counting, which is quicker
+// than a time limit and the same on every machine.
+#ifdef REFERENCE
+static long steps_left = 1000000;
+#define STEP                                                                                       \
+  if (!steps_left--)                                                                               \
+    __builtin_trap();                                                                              \
+  else
+#define for(...)                                                                                   \
+  for (__VA_ARGS__)                                                                                \
+  STEP
+#define goto STEP goto
+#endif

@@ -5,15 +5,20 @@ mod programs;
 mod recipe;
 mod tangle;
 
+use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Context, Result};
+use rayon::prelude::*;
 
 use self::recipe::Source;
 use crate::process::Run;
 use crate::{files, packages, workspace};
 
 const CARGO_FUZZ: &str = "cargo-fuzz@^0.13";
+
+/// How many functions one process takes.
+const BATCH: usize = 25_000;
 
 /// Each target of `fuzz/`, and the files that it starts from.
 const PARSERS: [(&str, &str); 2] =
@@ -64,14 +69,24 @@ impl Fuzz {
     }
 }
 
-fn functions(seed: u64, count: usize) -> Result<()> {
+fn functions(first: u64, count: usize) -> Result<()> {
     workspace::cargo().args(["build", "--package", "chordal-check", "--example", "fuzz"]).run()?;
     let target = workspace::target()?;
+    (0..count).into_par_iter().step_by(BATCH).try_for_each(|done| {
+        batch_of_functions(&target, first + done as u64, BATCH.min(count - done))
+    })?;
+    println!("{count} functions passed");
+    Ok(())
+}
+
+fn batch_of_functions(target: &Path, seed: u64, count: usize) -> Result<()> {
     let output = Command::new(target.join("debug/examples/fuzz"))
         .args([seed.to_string(), count.to_string()])
         .output()?;
     let text = String::from_utf8_lossy(&output.stdout);
-    text.lines().map_while(|line| line.strip_prefix("# ")).for_each(|line| println!("{line}"));
+    text.lines()
+        .map_while(|line| line.strip_prefix("# "))
+        .for_each(|line| println!("from {seed}: {line}"));
     if !output.status.success() {
         let kept = target.join(format!("fuzz/functions-from-{seed}.ra"));
         files::write(&kept, &text)?;

@@ -16,9 +16,7 @@ use crate::corpus::Machine;
 use crate::process::Run;
 use crate::{files, packages, workspace};
 
-/// A program whose reference runs for longer most likely never ends, and is skipped.
-const REFERENCE_SECONDS: &str = "1";
-const SECONDS: &str = "20";
+const PROGRAM_SECONDS: &str = "20";
 const COMPILER_SECONDS: &str = "300";
 
 enum Verdict {
@@ -115,16 +113,16 @@ impl Case<'_> {
     fn judge(&self) -> Result<Verdict> {
         let stock =
             |flags: &[&str]| self.build(limited(COMPILER_SECONDS, "clang-22").args(flags), "stock");
-        let Ok(expected) = self.run(&stock(&["-O0"])?, REFERENCE_SECONDS) else {
+        let Ok(expected) = self.run(&stock(&["-O0", "-DREFERENCE"])?) else {
             return Ok(Verdict::Skipped);
         };
         let mut chordal = limited(COMPILER_SECONDS, &self.tools.chordal);
         chordal.arg("cc").args(&self.recipe.flags).args(&self.recipe.options);
-        let printed = self.build(&mut chordal, "chordal").and_then(|it| self.run(&it, SECONDS));
+        let printed = self.build(&mut chordal, "chordal").and_then(|it| self.run(&it));
         if printed.as_ref().is_ok_and(|printed| *printed == expected) {
             return Ok(Verdict::Passed);
         }
-        let peer = stock(&self.recipe.flags).and_then(|program| self.run(&program, SECONDS));
+        let peer = stock(&self.recipe.flags).and_then(|program| self.run(&program));
         let is_ours = peer.as_ref().is_ok_and(|peer| *peer == expected);
         let [ours, theirs] =
             [printed, peer].map(|it| it.unwrap_or_else(|error| format!("{error:#}")));
@@ -142,8 +140,8 @@ impl Case<'_> {
         compiler.args(machine.map_or(&[][..], Machine::clang_flags));
         let (file, flags) = self.recipe.source.language();
         compiler
-            .args(flags)
             .args(["-w", "-fno-crash-diagnostics", "-Ifuzz/include"])
+            .args(flags)
             .arg(self.folder.join(file));
         if machine == Some(Machine::Hexagon) {
             let object = program.with_extension("o");
@@ -163,10 +161,10 @@ impl Case<'_> {
         Ok(program)
     }
 
-    fn run(&self, program: &Path, seconds: &str) -> Result<String> {
-        // By processor time, so that a busy machine skips the same programs.
+    fn run(&self, program: &Path) -> Result<String> {
+        // By processor time, so that a busy machine fails no more programs.
         let mut command = Command::new("prlimit");
-        command.args([&format!("--cpu={seconds}"), "--core=0"]);
+        command.args([&format!("--cpu={PROGRAM_SECONDS}"), "--core=0"]);
         if let Some((qemu, options)) = self.recipe.machine.map(Machine::qemu) {
             command.arg(qemu).args(options);
         }
