@@ -11,8 +11,9 @@ use super::graph::Graph;
 use super::summary::{Procedure, direct_calls, entries, in_tail_cycles};
 use crate::links::Linkage;
 
-/// What it costs a caller to save and restore one more register for its own caller. Often it does already.
-const SAVE: f32 = 1.0;
+/// What it costs a caller to save and restore one more register for its own caller. It may do so
+/// already, but otherwise each of its ways to a call may take the code for it.
+const SAVE: f32 = 1.5;
 /// What it costs, at each call, that one register fewer keeps a value across it.
 const EVICTION: f32 = 0.75;
 /// What it costs that a tail call becomes a call, with a frame, a save and a restore around it. This
