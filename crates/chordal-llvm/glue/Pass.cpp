@@ -4,6 +4,7 @@
 #include "Backends.h"
 #include "Bisection.h"
 #include "Delays.h"
+#include "Dispatch.h"
 #include "Remarks.h"
 #include "Translation.h"
 #include "bundles/Bundles.h"
@@ -229,6 +230,7 @@ private:
     for (RegId Reg : Allocation.Waived)
       Waived.push_back(File->reg(Reg).id());
     Callees->leave(MF, Waived);
+    keepHandlersApart(MF, Known);
     emitRemarks(MF, Known, Frame);
     if (Frame.isWrapped()) {
       Frame.keepCallersValues(MF, T.Framing);

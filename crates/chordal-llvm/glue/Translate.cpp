@@ -27,6 +27,7 @@ public:
       return Reader.refuse("registers of another size than in the module's first function");
     emptyUnreachableBlocks();
     File.Hooks.prepare(MF);
+    T.Values.assign(MF.getRegInfo().getNumVirtRegs(), NoIndex);
     forwardConstantRegisters(MF, File);
     Reader.prepareTuples();
     T.Tables.find(MF);
@@ -204,7 +205,8 @@ private:
   InstructionReader Reader;
   Reservations Exclusive;
   /// Where size is the cost, an instruction costs the same in any block.
-  bool IsFlat = !T.IsOptimized || MF.getFunction().hasOptSize();
+  bool IsFlat = !T.IsOptimized || MF.getFunction().hasOptSize() ||
+                MF.getFunction().hasFnAttribute(Attribute::Cold);
   bool HasProfile = Known.Frequencies && MF.getFunction().hasProfileData();
   /// By block number.
   SmallVector<BlockInfo, 32> Infos;
@@ -253,7 +255,6 @@ void translate(MachineFunction &MF, RegisterFile &File, FormTable &Forms, const 
   auto Clear = [](auto &...Buffers) { (Buffers.clear(), ...); };
   Clear(T.Classes, T.Blocks, T.Params, T.Insts, T.Operands, T.Edges, T.Args, T.Watched,
         T.BlockOrigins, T.Origins, T.Sites, T.Debug, T.Framing, T.Unsupported);
-  T.Values.assign(MF.getRegInfo().getNumVirtRegs(), NoIndex);
   Translator(MF, File, Forms, Known, T).run();
   limitSaves(MF, File, T);
   watchDebugValues(T);

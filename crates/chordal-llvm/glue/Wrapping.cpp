@@ -45,7 +45,9 @@ Saves permittedSaves(MachineFunction &MF, const RegisterFile &File) {
                       (!File.Hooks.savesBelowPushes() && hasElasticFrame(MF, File));
   bool IsOutlined = MF.getTarget().Options.SupportsDefaultOutlining &&
                     MF.getSubtarget().getInstrInfo()->shouldOutlineFromFunctionByDefault(MF);
-  if (!HasPlainConvention || SharesSaves || HasOddLayout || IsOutlined)
+  // Wrapped saves are longer than pushes, and waived ones lengthen the callers.
+  bool IsCold = Has(Attribute::Cold);
+  if (!HasPlainConvention || SharesSaves || HasOddLayout || IsOutlined || IsCold)
     return Saves::OnEntry;
 
   // The prologue branches, or needs the flags or a scratch register.

@@ -1,6 +1,8 @@
 // What is particular to x86-64.
 
+#include "../Bisection.h"
 #include "../Widths.h"
+#include "X86Moves.h"
 #include "chordal/Backend.h"
 #include "llvm/CodeGen/MachineFrameInfo.h"
 #include "llvm/CodeGen/MachineRegisterInfo.h"
@@ -41,6 +43,9 @@ class X86 : public Backend {
           return MI.isCall() && any_of(MI.operands(), KeepsPart);
         }))
       widenVectorsEarly(MF);
+    const Function &F = MF.getFunction();
+    if (MF.getTarget().getOptLevel() != CodeGenOptLevel::None && !F.hasOptNone() && !isPlain(F))
+      exposeMoves(MF);
   }
 
   /// The high bytes cannot be encoded together with the newer registers.

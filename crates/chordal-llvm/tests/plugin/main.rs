@@ -6,6 +6,7 @@ mod calls;
 mod delays;
 mod features;
 mod groups;
+mod moves;
 mod remarks;
 mod saves;
 mod targets;
