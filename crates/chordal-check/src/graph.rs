@@ -87,7 +87,8 @@ fn dominator_subtrees(order: &[Block], entries: &[Vec<(Block, Edge)>]) -> Vec<Ra
     let mut changed = true;
     while core::mem::take(&mut changed) {
         for (at, block) in order.iter().enumerate().skip(1) {
-            let sources = entries[block.index()].iter().map(|(from, _)| rank[from.index()]);
+            // From the first of many early exits, each of the others would have to climb all the way.
+            let sources = entries[block.index()].iter().rev().map(|(from, _)| rank[from.index()]);
             let common = sources.filter(|&from| parent[from] != UNKNOWN).reduce(|mut a, mut b| {
                 while a != b {
                     (a, b) = (a.min(b), parent[a.max(b)]);
