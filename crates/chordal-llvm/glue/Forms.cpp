@@ -151,8 +151,8 @@ void FormTable::enter(MachineFunction &Function) {
   int SizeLevel = MF->getFunction().hasOptSize() + MF->getFunction().hasMinSize();
   Current = &Caches[{&MF->getSubtarget(), SizeLevel}];
   const TargetInstrInfo &TII = *MF->getSubtarget().getInstrInfo();
-  if (Current->ByOpcode.empty()) {
-    Current->ByOpcode.resize(TII.getNumOpcodes());
+  if (Current->Rows.empty()) {
+    Current->Rows.resize(TII.getNumOpcodes());
     Current->Timing.init(&MF->getSubtarget());
   }
   // The target's own opcodes are sorted by name, after the pseudo-instructions.
@@ -170,17 +170,18 @@ Forms FormTable::lookUp(const MachineInstr &MI) {
       Hooks->hasOtherForms() && NumOperands && MI.getOperand(NumOperands - 1).isImm() &&
       (MI.isCommutable() || (MI.isConvertibleTo3Addr() &&
                              !Hooks->untiesWithAnyImmediate(instrInfo(MI).getName(Opcode))));
-  Forms &Entry = ImmediateMatters
-                     ? Current->ByImmediate[{Opcode, MI.getOperand(NumOperands - 1).getImm()}]
-                     : Current->ByOpcode[Opcode];
-  if (!Entry.IsKnown)
-    Entry = probe(MI);
-  return Entry;
+  if (ImmediateMatters) {
+    auto [Entry, IsNew] =
+        Current->ByImmediate.try_emplace({Opcode, MI.getOperand(NumOperands - 1).getImm()});
+    return IsNew ? Entry->second = probe(MI) : Entry->second;
+  }
+  Current->Probed.push_back(probe(MI));
+  Current->Rows[Opcode] = Current->Probed.size();
+  return Current->Probed.back();
 }
 
 Forms FormTable::probe(const MachineInstr &MI) {
   Forms Result{};
-  Result.IsKnown = true;
   Result.PrefersTie =
       Hooks->prefersTwoAddresses(instrInfo(MI).getName(MI.getOpcode()), MF->getSubtarget());
   if (!Hooks->hasOtherForms() || !isTargetSpecificOpcode(MI.getOpcode()) || MI.isTerminator() ||

@@ -28,7 +28,6 @@ struct Forms {
   bool FoldsTwins : 1;
   /// As `Backend::prefersTwoAddresses`.
   bool PrefersTie : 1;
-  bool IsKnown : 1;
 };
 
 class FormTable {
@@ -46,13 +45,15 @@ public:
   const llvm::TargetSchedModel &timing() const { return Current->Timing; }
 
   Forms of(const llvm::MachineInstr &MI) {
-    Forms Known = Current->ByOpcode[MI.getOpcode()];
-    return Known.IsKnown ? Known : lookUp(MI);
+    uint16_t Row = Current->Rows[MI.getOpcode()];
+    return Row ? Current->Probed[Row - 1] : lookUp(MI);
   }
 
 private:
   struct Cache {
-    std::vector<Forms> ByOpcode;
+    /// By opcode: its position in `Probed`, counted from 1, or 0. A module has few of the opcodes.
+    std::vector<uint16_t> Rows;
+    std::vector<Forms> Probed;
     llvm::DenseMap<std::pair<unsigned, int64_t>, Forms> ByImmediate;
     llvm::TargetSchedModel Timing;
   };
