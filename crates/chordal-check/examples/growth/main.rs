@@ -1,4 +1,4 @@
-//! How time and memory grow when the input grows tenfold. `docs/benchmark.md` has the figures.
+//! How time and memory grow when the input grows tenfold. `docs/scaling.md` has the figures.
 
 mod program;
 mod shapes;
