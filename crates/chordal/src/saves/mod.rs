@@ -20,7 +20,7 @@ use crate::assign::Assignment;
 use crate::cut::{Cut, INFINITE};
 use crate::draft::Draft;
 use crate::function::{Kind, Saves};
-use crate::ids::{Block, Slot, Table};
+use crate::ids::{Block, Edge, Slot, Table};
 use crate::resolve::list_heads;
 use crate::script::Turn;
 use crate::slots::Life;
@@ -31,6 +31,14 @@ use needs::{FRAME, Needs, Resources};
 const WORTHWHILE: f32 = 0.85;
 /// What a save or restore counts for besides running, being longer than a push.
 const BULK: f32 = 0.12;
+
+/// Where a block lies with regard to a region in the making.
+enum Side {
+    Inside,
+    Outside,
+    /// That is up to this node of the cut.
+    Open(u32),
+}
 
 #[derive(Default)]
 pub(crate) struct Wrapper {
@@ -133,27 +141,34 @@ impl Wrapper {
             return None;
         }
         let blocks = &flow.order[..flow.reachable];
+        // Most blocks have no choice, and an edge to one of those is an arc from the source or to the sink.
+        let side = |block| match is_needed(block) {
+            true => Side::Inside,
+            false if self.regions[block] & outer != outer => Side::Outside,
+            false => Side::Open(flow.blocks[block].rank),
+        };
         cut.reset(blocks.len());
-        cut.source_arc(0, site(1.0));
-        for (node, &block) in (0..).zip(blocks) {
-            if is_needed(block) {
-                cut.sink_arc(node, INFINITE);
-            } else if self.regions[block] & outer != outer {
-                cut.source_arc(node, INFINITE);
+        for &block in blocks {
+            let Side::Open(node) = side(block) else { continue };
+            if block == Block(0) {
+                cut.source_arc(node, site(1.0));
             }
             if returns(facts, block) {
                 cut.source_arc(node, site(flow.frequency(block)));
             }
-            for along in flow.succs(block).map(|edge| &flow.edges[edge]) {
-                if !(is_needed(block) && is_needed(along.to)) {
-                    let (to, cost) = (flow.blocks[along.to].rank, crossing(facts, along));
-                    cut.arc(node, to, cost);
-                    cut.arc(to, node, cost);
+            let mut link = |edge: Edge, other: Block| {
+                let cost = crossing(facts, &flow.edges[edge]);
+                match side(other) {
+                    Side::Inside => cut.sink_arc(node, cost),
+                    Side::Outside => cut.source_arc(node, cost),
+                    Side::Open(other) => cut.arc(node, other, cost),
                 }
-            }
+            };
+            flow.preds(block).iter().for_each(|&edge| link(edge, flow.edges[edge].from));
+            flow.succs(block).for_each(|edge| link(edge, flow.edges[edge].to));
         }
         cut.solve();
-        let is_inside = |block: Block| cut.is_sink_side(flow.blocks[block].rank);
+        let is_inside = |block: Block| is_needed(block) | cut.is_sink_side(flow.blocks[block].rank);
         let mut cost = if is_inside(Block(0)) { site(1.0) } else { 0.0 };
         for &block in blocks {
             cost += if is_inside(block) && returns(facts, block) {
