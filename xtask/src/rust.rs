@@ -9,6 +9,7 @@ use crate::process::Run;
 use crate::{packages, workspace};
 
 const NIGHTLY: &str = "nightly";
+const PROGRAM: &str = "crates/chordal-llvm/tests/programs/panics.rs";
 
 /// The command line of `cargo xtask rust`.
 #[derive(clap::Args)]
@@ -27,6 +28,7 @@ impl Rust {
         let nightly = Nightly::find(&self.toolchain)?;
         packages::install(&[packages::LLVM])?;
         workspace::cargo().args(["build", "--workspace", "--exclude", "xtask"]).run()?;
+        nightly.compare_program()?;
         let target = workspace::target()?;
         let plugin = target.join("debug").join(workspace::PLUGIN);
 
@@ -37,7 +39,7 @@ impl Rust {
             .args(["test", "--tests", "--no-fail-fast", "--target", "host-tuple", "--target-dir"])
             .arg(folder.path());
         cargo.args(self.packages.iter().flat_map(|package| ["--package", package]));
-        cargo.env("CARGO_ENCODED_RUSTFLAGS", flags(&plugin).join("\x1f"));
+        cargo.env("CARGO_ENCODED_RUSTFLAGS", loading(&plugin));
         cargo.env("CHORDAL_PLUGIN", &plugin).run()
     }
 }
@@ -45,32 +47,15 @@ impl Rust {
 /// Compares one small program with its stock build, or says why it cannot. The debug build of the
 /// plugin must be up to date.
 pub fn test() -> Result<()> {
-    let nightly = match Nightly::find(NIGHTLY) {
-        Ok(nightly) => nightly,
-        Err(error) => {
-            println!("SKIPPED the test of Rust: {error:#}");
-            return Ok(());
-        }
-    };
-    let folder = tempfile::tempdir()?;
-    let printed = |level: &str, flags: &[String]| {
-        let (mut rustc, program) = (nightly.tool("rustc"), folder.path().join("program"));
-        rustc.args(["--edition=2024", "crates/chordal-llvm/tests/programs/panics.rs", level]);
-        rustc.args(flags).arg("-o").arg(&program).capture()?;
-        Command::new(program).capture().map(|finished| finished.stdout)
-    };
-    let expected = printed("-Copt-level=0", &[])?;
-    let flags = flags(&workspace::target()?.join("debug").join(workspace::PLUGIN));
-    for level in ["-Copt-level=0", "-Copt-level=3"] {
-        ensure!(printed(level, &flags)? == expected, "the Rust program goes wrong with {level}");
+    match Nightly::find(NIGHTLY) {
+        Ok(nightly) => nightly.compare_program()?,
+        Err(error) => println!("SKIPPED the test of Rust: {error:#}"),
     }
-    println!("the Rust program behaves as its stock build");
     Ok(())
 }
 
-/// The option is an error unless the plugin is really loaded.
-fn flags(plugin: &Path) -> [String; 2] {
-    [format!("-Zllvm-plugins={}", plugin.display()), "-Cllvm-args=-chordal-check".into()]
+fn loading(plugin: &Path) -> String {
+    format!("-Zllvm-plugins={}", plugin.display())
 }
 
 /// A toolchain that can load the plugin.
@@ -84,6 +69,30 @@ impl<'a> Nightly<'a> {
         let is_right = version.contains("nightly") && version.contains("LLVM version: 22.");
         ensure!(is_right, "{need}, not\n{version}");
         Ok(nightly)
+    }
+
+    fn compare_program(&self) -> Result<()> {
+        let folder = tempfile::tempdir()?;
+        // Also tells whether the plugin did the work.
+        let run = |flags: &[&str]| -> Result<(String, bool)> {
+            let (mut rustc, program) = (self.tool("rustc"), folder.path().join("program"));
+            rustc.args([PROGRAM, "--edition=2024", "-Cllvm-args=-debug-pass=Structure"]);
+            let passes = rustc.args(flags).arg("-o").arg(&program).capture()?.stderr;
+            Ok((
+                Command::new(program).capture()?.stdout,
+                passes.contains("chordal register allocator"),
+            ))
+        };
+        let plugin = loading(&workspace::target()?.join("debug").join(workspace::PLUGIN));
+        let expected = (run(&[])?.0, true);
+        for level in ["-Copt-level=0", "-Copt-level=3"] {
+            ensure!(
+                run(&[&plugin, level])? == expected,
+                "{PROGRAM} goes wrong with {plugin} {level}"
+            );
+        }
+        println!("the Rust program behaves as its stock build");
+        Ok(())
     }
 
     fn tool(&self, name: &str) -> Command {
