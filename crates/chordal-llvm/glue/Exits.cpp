@@ -52,7 +52,11 @@ const uint32_t *keptByUnwinder(const MachineFunction &MF) {
   return Own ? Own : TRI.getCallPreservedMask(MF, CallingConv::C);
 }
 
-void readWhatLeaves(MachineInstr &Call) {
+void guardExit(MachineInstr &Call) {
+  if (Call.isInlineAsm()) {
+    MachineOperand &Effects = Call.getOperand(InlineAsm::MIOp_ExtraInfo);
+    Effects.setImm(Effects.getImm() | InlineAsm::Extra_MayLoad | InlineAsm::Extra_MayStore);
+  }
   MachineBasicBlock &MBB = *Call.getParent();
   MachineFunction &MF = *MBB.getParent();
   const TargetRegisterInfo *TRI = MF.getSubtarget().getRegisterInfo();

@@ -44,7 +44,7 @@ public:
     insertCode();
     for (const BlockOrigin &Block : T.BlockOrigins)
       if (Block.isSecondHalf())
-        readWhatLeaves(*T.Origins[Block.Call].MI);
+        guardExit(*T.Origins[Block.Call].MI);
     rewriteDebugValues(File, T, Allocation, Slots);
     for (MachineInstr *MI : Deleted)
       MI->eraseFromParent();

@@ -153,9 +153,9 @@ bool leavesAtEnd(const llvm::MachineInstr &Call, const llvm::MachineBasicBlock *
 const uint32_t *keptByUnwinder(const llvm::MachineFunction &MF);
 
 /// LLVM takes every edge to leave at the block's end. So it would think a register dead that is
-/// live into a landing pad and written again after the call. This makes the call read each such
-/// register.
-void readWhatLeaves(llvm::MachineInstr &Call);
+/// live into a landing pad and written again after the call, and merge spills across an `asm goto`.
+/// This makes the call read each such register, and memory.
+void guardExit(llvm::MachineInstr &Call);
 
 /// Removes a block's instructions and edges. Whatever has its address keeps it.
 void emptyBlock(llvm::MachineBasicBlock &MBB);

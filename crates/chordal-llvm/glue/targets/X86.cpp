@@ -17,6 +17,36 @@ using namespace llvm;
 namespace chordal {
 namespace {
 
+/// Calls, and what becomes one only as it is emitted, are the readers of the shadow stack's
+/// pointer.
+void prepareCalls(MachineFunction &MF) {
+  static const MCRegister Low = registerNamed(MF, "XMM15"), Whole = registerNamed(MF, "ZMM15"),
+                          ShadowStack = registerNamed(MF, "SSP");
+  // As under Microsoft's convention.
+  auto KeepsPart = [](const MachineOperand &MO) {
+    return MO.isRegMask() && !MO.clobbersPhysReg(Low) && MO.clobbersPhysReg(Whole);
+  };
+  bool Widens = false;
+  SmallVector<MachineInstr *, 4> Lookups;
+  const TargetInstrInfo &TII = *MF.getSubtarget().getInstrInfo();
+  for (MachineInstr &MI : MF.getRegInfo().use_instructions(ShadowStack))
+    if (MI.isCall())
+      Widens |= any_of(MI.operands(), KeepsPart);
+    else if (!TII.isFrameInstr(MI) && TII.getName(MI.getOpcode()).starts_with("TLS_"))
+      Lookups.push_back(&MI);
+  if (Widens)
+    widenVectorsEarly(MF);
+
+  // To find a thread's variable the C library may copy memory, with any vector register. LLVM lists
+  // none of AVX-512's, and for a descriptor none at all, though older versions of glibc save none.
+  for (MachineInstr *MI : Lookups) {
+    bool IsDescriptor = TII.getName(MI->getOpcode()).starts_with("TLS_desc");
+    MI->addOperand(
+        MachineOperand::CreateRegMask(MF.getSubtarget().getRegisterInfo()->getCallPreservedMask(
+            MF, IsDescriptor ? CallingConv::PreserveMost : CallingConv::C)));
+  }
+}
+
 class X86 : public Backend {
   StringRef name() const override { return "x86-64"; }
   bool handles(const Triple &T) const override { return T.getArch() == Triple::x86_64; }
@@ -31,18 +61,8 @@ class X86 : public Backend {
     return Pass == "x86-lower-tile-copy" ? PassRole::Resumes : PassRole::Unknown;
   }
 
-  /// A call by Microsoft's convention, among others, keeps only the low part of a vector register.
-  /// Calls are found as the readers of the shadow stack's pointer.
   void prepare(MachineFunction &MF) const override {
-    static const MCRegister Low = registerNamed(MF, "XMM15"), Whole = registerNamed(MF, "ZMM15"),
-                            ShadowStack = registerNamed(MF, "SSP");
-    auto KeepsPart = [](const MachineOperand &MO) {
-      return MO.isRegMask() && !MO.clobbersPhysReg(Low) && MO.clobbersPhysReg(Whole);
-    };
-    if (any_of(MF.getRegInfo().use_instructions(ShadowStack), [&](const MachineInstr &MI) {
-          return MI.isCall() && any_of(MI.operands(), KeepsPart);
-        }))
-      widenVectorsEarly(MF);
+    prepareCalls(MF);
     const Function &F = MF.getFunction();
     if (MF.getTarget().getOptLevel() != CodeGenOptLevel::None && !F.hasOptNone() && !isPlain(F))
       exposeMoves(MF);

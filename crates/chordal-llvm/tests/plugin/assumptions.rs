@@ -4,21 +4,39 @@ use crate::targets::{AARCH64, HEXAGON};
 use crate::tools::*;
 
 /// The assembly of machine code that is in SSA form.
-fn finish_mir(source: &str) -> String {
+fn finish_mir(source: &str, machine: &str) -> String {
     let flags = ["-start-before=processimpdefs", "-verify-machineinstrs", "-chordal-check", "-o=-"];
-    output(tool("llc").args(["-load", &plugin(), "-mtriple=x86_64-linux-gnu", source]).args(flags))
+    output(tool("llc").args(["-load", &plugin(), "-mtriple", machine, source]).args(flags))
 }
 
 #[test]
 fn a_move_for_an_early_exit_is_not_taken_for_dead() {
-    let assembly = finish_mir("assumptions/exits.mir");
+    let assembly = finish_mir("assumptions/exits.mir", "x86_64");
     let (ahead, _) = assembly.split_once("#APP").unwrap();
     assert!(ahead.contains("movq\t%rdi, "), "{assembly}");
 }
 
 #[test]
+fn a_store_stays_ahead_of_an_early_exit() {
+    let assembly = finish_mir("assumptions/pairs.mir", "aarch64");
+    assert!(assembly.find("str\tx1").unwrap() < assembly.find("cbz").unwrap(), "{assembly}");
+}
+
+#[test]
+fn finding_a_thread_local_destroys_every_vector_register() {
+    for dialect in ["-mtls-dialect=gnu", "-mtls-dialect=gnu2"] {
+        let flags = ["-O2", "-fPIC", "-march=x86-64-v4", dialect, "-S", "-o", "-"];
+        let assembly = output(&mut chordal("assumptions/thread_local.c", &flags));
+        assert!(
+            assembly.lines().any(|it| it.contains("xmm") && it.contains("Spill")),
+            "{assembly}"
+        );
+    }
+}
+
+#[test]
 fn a_load_stays_ahead_of_a_change_of_the_stack_pointer() {
-    let assembly = finish_mir("assumptions/stack.mir");
+    let assembly = finish_mir("assumptions/stack.mir", "x86_64");
     assert!(assembly.find("(%rsi)").unwrap() < assembly.find(", %rsp").unwrap(), "{assembly}");
 }
 

@@ -41,6 +41,28 @@ OPAQUE static float reals(const Reals *input, int rounds) {
   return sum[0] + sum[5];
 }
 
+#ifdef __AVX512F__
+#include <immintrin.h>
+
+#define DECLARE_MASK(n) __mmask16 k##n = _mm512_test_epi32_mask(sum, _mm512_set1_epi32(n + 1));
+#define STIR_MASK(n)                                                                               \
+  sum = _mm512_mask_add_epi32(sum, k##n, sum, sum),                                                \
+  k##n = _mm512_mask_test_epi32_mask(~k##n, sum, sum + n);
+
+// More masks than registers for them, around a call.
+OPAQUE static uint64_t masks(const Wide *input, int rounds) {
+  __m512i sum = *input;
+  MANY(DECLARE_MASK)
+  for (int i = 0; i < rounds; i++) {
+    MANY(STIR_MASK)
+    if (i % 2)
+      scramble();
+    sum += (__m512i)*input;
+  }
+  return _mm512_reduce_add_epi64(sum);
+}
+#endif
+
 int main(void) {
   Wide wide;
   Reals real;
@@ -48,4 +70,7 @@ int main(void) {
     real[i % 8] = wide[i] = hide(i * 7 + 1);
   show(integers(&wide, hide(11)));
   printf("%a\n", reals(&real, hide(5)));
+#ifdef __AVX512F__
+  show(masks(&wide, hide(7)));
+#endif
 }
