@@ -16,7 +16,7 @@ const MACHINES: [Option<Machine>; 8] = [
     Some(Machine::Rvv),
 ];
 
-/// Flags that add code around the allocator's, or take registers from it.
+/// Flags that add code around the allocator's, take registers from it, or turn on passes that rewrite it.
 fn unusual(machine: Option<Machine>) -> &'static [&'static str] {
     match machine {
         None => &[
@@ -30,6 +30,8 @@ fn unusual(machine: Option<Machine>) -> &'static [&'static str] {
             "-mretpoline",
             "-mspeculative-load-hardening",
             "-mstackrealign",
+            "-mtune=bonnell",
+            "-mtune=btver2",
         ],
         Some(Machine::Aarch64 | Machine::Sve) => &[
             "-fglobal-isel",
@@ -39,10 +41,17 @@ fn unusual(machine: Option<Machine>) -> &'static [&'static str] {
             "-mbranch-protection=standard",
             "-moutline",
             "-mspeculative-load-hardening",
+            "-mtune=apple-m1",
+            "-mtune=cortex-a57",
+            "-mtune=falkor",
         ],
-        Some(Machine::Riscv64 | Machine::Rvv) => {
-            &["-fstack-clash-protection", "-fstack-protector-all", "-moutline", "-msave-restore"]
-        }
+        Some(Machine::Riscv64 | Machine::Rvv) => &[
+            "-fstack-clash-protection",
+            "-fstack-protector-all",
+            "-moutline",
+            "-msave-restore",
+            "-mtune=sifive-7-series",
+        ],
         Some(Machine::Hexagon) => &["-mlong-calls"],
     }
 }
