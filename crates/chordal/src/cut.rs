@@ -51,10 +51,23 @@ fn units(cost: f32) -> u64 {
 
 impl Cut {
     /// Starts a graph with nodes `0..len`, best numbered in program order.
+    #[inline]
     pub fn reset(&mut self, len: usize) {
         self.nodes.clear();
         self.nodes.resize(len, Node::NEW);
         self.arcs.clear();
+    }
+
+    /// The same, given each node's arcs from the source and to the sink. A cost of zero is no arc.
+    #[inline]
+    pub fn reset_with(&mut self, nodes: impl Iterator<Item = (f32, f32)>) {
+        let capacity = |cost: f32| units(cost) * u64::from(cost > 0.0);
+        self.reset(0);
+        self.nodes.extend(nodes.map(|(from_source, to_sink)| Node {
+            excess: capacity(from_source),
+            to_sink: capacity(to_sink),
+            ..Node::NEW
+        }));
     }
 
     #[inline]
@@ -75,14 +88,6 @@ impl Cut {
     pub fn sink_arc(&mut self, node: u32, cost: f32) {
         let to_sink = &mut self.nodes[node as usize].to_sink;
         *to_sink = if cost == INFINITE { u64::MAX } else { to_sink.saturating_add(units(cost)) };
-    }
-
-    /// Both of those at once, for a node that has neither. A cost of zero is no arc.
-    #[inline]
-    pub fn set_terminal_arcs(&mut self, node: u32, from_source: f32, to_sink: f32) {
-        let node = &mut self.nodes[node as usize];
-        let capacity = |cost: f32| units(cost) * u64::from(cost > 0.0);
-        (node.excess, node.to_sink) = (capacity(from_source), capacity(to_sink));
     }
 
     /// It costs `cost` to have `from` on the source's side and `to` on the sink's.

@@ -158,6 +158,16 @@ impl Function {
         self.args.clear();
     }
 
+    /// Makes room for about so many more blocks, instructions and operands, which saves copying them as
+    /// a large function grows.
+    pub fn reserve(&mut self, blocks: usize, insts: usize, operands: usize) {
+        self.blocks.reserve(blocks);
+        self.edges.reserve(blocks + blocks / 2);
+        self.insts.reserve(insts);
+        self.classes.reserve(insts);
+        self.operands.reserve(operands);
+    }
+
     /// Adds a value. Between its uses it may be in any register of `class`, so give the widest class
     /// that can hold it, and narrow it at the operands. A value that is never mentioned is harmless.
     #[inline]

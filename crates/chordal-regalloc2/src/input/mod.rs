@@ -69,11 +69,14 @@ impl Input {
     ) -> Result<(), RegAllocError> {
         let shape = shape::examine(func, strict, &mut self.entered)?;
         self.function.clear();
+        self.function.reserve(func.num_blocks(), func.num_insts(), func.num_insts() * 9 / 4);
         self.function.name.push_str("unnamed");
         self.values.reset(func.num_vregs());
         self.sources.clear();
         self.offsets.clear();
+        self.offsets.reserve(func.num_insts());
         self.origins.clear();
+        self.origins.reserve(func.num_insts() + 2);
         self.carries.clear();
         self.arrivals.clear();
         self.blocks.number(func, &self.entered, shape.needs_prologue, whole);

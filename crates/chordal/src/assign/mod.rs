@@ -227,6 +227,7 @@ impl State {
         result.held.reserve(plan.seats.len());
         result.held_spans.reset(facts.flow.blocks.len(), Span::default());
         result.exits.clear();
+        result.exits.reserve(plan.seats.len() * 3 / 4);
         result.exit_spans.reset(facts.flow.blocks.len(), Span::default());
     }
 

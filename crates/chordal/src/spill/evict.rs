@@ -78,6 +78,7 @@ impl Evictor {
         trail.crossings.clear();
         trail.calls.clear();
         trail.exits.clear();
+        trail.exits.reserve(plan.seats.capacity() / 2);
         trail.exit_spans.reset(facts.flow.blocks.len(), Span::default());
         pool.reset(facts);
         admitter.reset(facts);

@@ -6,14 +6,13 @@
 
 use alloc::vec::Vec;
 use core::hint::select_unpredictable as select;
-use core::ops::Range;
 
 use super::evict::Trail;
 use super::{Gap, Plan, Seat, SeatId};
-use crate::analyse::{DEAD, Facts, LIVE_OUT, Mode, OpId, Spot, Var, weight};
+use crate::analyse::{DEAD, EntryInfo, Facts, LIVE_OUT, Mode, OpId, Spot, Var, weight};
 use crate::cut::Cut;
 use crate::ids::{Block, Edge, Table};
-use crate::util::{NONE, PushIf, when};
+use crate::util::{NONE, PushIf, Sorter, when};
 use crate::webs::Webs;
 
 /// In place of a node: the variable is certainly not in a register, which is the source.
@@ -29,46 +28,42 @@ const LEAST: f32 = 1e-6;
 
 /// A taken seat of an evicted web, at a join.
 #[derive(Clone, Copy)]
-struct Node {
+struct Stake {
     seat: Seat,
     web: Var,
     block: Block,
-    /// Its number within its web.
-    number: u32,
-    /// The web's previous node.
-    previous: u32,
+    node: u32,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Node {
     /// What it costs to keep the seat, on the edges where the variable is certainly evicted.
     keeping: f32,
     /// What it costs to give it up, at the uses that it leads to.
     yielding: f32,
-    is_kept: bool,
 }
 
-/// Between two nodes of one web, by their numbers there.
+/// Between two nodes of one web.
 #[derive(Clone, Copy)]
 struct Arc {
     from: u32,
     to: u32,
     cost: f32,
-    /// The web's previous arc.
-    previous: u32,
-}
-
-/// The graph of one web.
-#[derive(Clone, Copy)]
-struct Graph {
-    len: u32,
-    last_node: u32,
-    last_arc: u32,
 }
 
 #[derive(Default)]
 pub(super) struct Reloads {
     cut: Cut,
-    graphs: Table<Var, Graph>,
     /// Join by join.
+    stakes: Vec<Stake>,
+    /// Web by web, so that each graph lies in one piece of memory.
     nodes: Vec<Node>,
+    /// By web: where its nodes end.
+    ends: Table<Var, u32>,
     arcs: Vec<Arc>,
+    sorter: Sorter<Arc>,
+    /// Whether each node's seat is kept. [`HELD`] and [`EVICTED`] follow.
+    verdicts: Vec<bool>,
     /// The node that decides whether each gap is held.
     deciders: Table<Gap, u32>,
     /// The node that decides each variable at the end of the last block that held it.
@@ -84,25 +79,24 @@ impl Reloads {
         if plan.seats.is_empty() || !plan.evicted.contains(&true) {
             return;
         }
-        self.graphs.reset(facts.code.vars.len(), Graph { len: 0, last_node: NONE, last_arc: NONE });
-        self.exit.reset(facts.code.vars.len(), (Block(0), EVICTED));
-        self.arcs.clear();
         self.add_nodes(facts, webs, plan);
         self.add_uses(facts, plan);
-        let mut start = 0;
-        while let Some(&Node { block, .. }) = self.nodes.get(start) {
-            let len = self.nodes[start..].iter().take_while(|node| node.block == block).count();
-            for &edge in facts.flow.preds(block) {
-                self.add_edge(facts, webs, trail, edge, start..start + len);
+        self.exit.reset(facts.code.vars.len(), (Block(0), EVICTED));
+        self.arcs.clear();
+        self.arcs.reserve(2 * self.nodes.len());
+        let stakes = core::mem::take(&mut self.stakes);
+        for stakes in stakes.chunk_by(|a, b| a.block == b.block) {
+            for &edge in facts.flow.preds(stakes[0].block) {
+                self.add_edge(facts, webs, trail, edge, stakes);
             }
-            start += len;
         }
+        self.stakes = stakes;
         self.solve();
-        for &id in &self.open {
-            let (gap, decider) = (plan.gap(id), self.deciders[plan.gap(id)]);
-            let node = self.nodes.get((decider as usize).min(self.nodes.len().wrapping_sub(1)));
-            let is_kept = node.is_some_and(|node| node.is_kept);
-            plan.kept[OpId(gap.0)] = select(decider < HELD, is_kept, decider == HELD);
+        let certain = self.nodes.len() as u32;
+        for gap in self.open.iter().map(|&id| Gap(plan.first_seat + id.0)) {
+            let node = self.deciders[gap];
+            let position = select(node < HELD, node, certain + node.wrapping_sub(HELD) % 2);
+            plan.kept[OpId(gap.0)] = self.verdicts[position as usize];
         }
     }
 
@@ -111,43 +105,48 @@ impl Reloads {
         let kept = &plan.kept.as_slice()[..plan.first_seat as usize + plan.seats.len()];
         self.deciders.clear_for(kept.len());
         self.deciders.extend(kept.iter().map(|&kept| EVICTED - u32::from(kept)));
-        let seats = plan.seats.ids().zip(plan.seats.iter()).zip(&kept[plan.first_seat as usize..]);
+        self.ends.reset(facts.code.vars.len(), 0);
         self.open.clear();
         self.open.reserve(plan.seats.len());
-        self.open.extend_if(
-            seats.map(|((id, seat), &is_taken)| (id, is_taken & plan.evicted[webs.of(seat.var)])),
-        );
         self.picked.clear();
-        self.picked.reserve(self.open.len());
-        for &id in &self.open {
-            let (gap, from) = (plan.gap(id), plan.seats[id].from);
-            self.deciders[gap] = select(from == gap, self.picked.len() as u32, self.deciders[from]);
-            self.picked.push_if(id, from == gap);
+        self.picked.reserve(plan.seats.len());
+        let seats = plan.seats.ids().zip(plan.seats.iter()).zip(&kept[plan.first_seat as usize..]);
+        for ((id, seat), &is_taken) in seats {
+            let web = webs.of(seat.var);
+            let is_open = is_taken & plan.evicted[web];
+            let is_node = is_open & (seat.from == plan.gap(id));
+            self.open.push_if(id, is_open);
+            self.picked.push_if(id, is_node);
+            self.ends[web] += u32::from(is_node);
         }
-        self.nodes.clear();
-        self.nodes.extend(self.picked.iter().zip(0..).map(|(&id, position)| {
+        // Each end starts out at the web's first node.
+        self.ends.iter_mut().fold(0, |total, end| total + core::mem::replace(end, total));
+        self.stakes.clear();
+        self.stakes.extend(self.picked.iter().map(|&id| {
             let seat = plan.seats[id];
             let (web, block) = (webs.of(seat.var), facts.live.entries[seat.entry].block);
-            let graph = &mut self.graphs[web];
-            let Graph { len: number, last_node: previous, .. } = *graph;
-            (graph.len, graph.last_node) = (number + 1, position);
-            Node { seat, web, block, number, previous, keeping: 0.0, yielding: 0.0, is_kept: false }
+            let node = self.ends[web];
+            (self.ends[web], self.deciders[seat.from]) = (node + 1, node);
+            Stake { seat, web, block, node }
         }));
+        self.nodes.clear();
+        self.nodes.resize(self.stakes.len(), Node::default());
     }
 
-    /// Counts each use that a node leads to.
+    /// Hands each node on to the blocks that inherit its seat, and counts the uses that it leads to.
     fn add_uses(&mut self, facts: &Facts, plan: &Plan) {
-        let entry = |id| &facts.live.entries[plan.seats[id].entry];
         self.picked.clear();
-        self.picked.extend_if(
-            self.open.iter().map(|&id| {
-                (id, (self.deciders[plan.gap(id)] < HELD) & (entry(id).first < LIVE_OUT))
-            }),
-        );
+        for &id in &self.open {
+            let seat = &plan.seats[id];
+            let node = self.deciders[seat.from];
+            self.deciders[plan.gap(id)] = node;
+            self.picked
+                .push_if(id, (node < HELD) & (facts.live.entries[seat.entry].first < LIVE_OUT));
+        }
         for &id in &self.picked {
-            let runs = weight(facts.flow.frequency(entry(id).block));
-            let node = &mut self.nodes[self.deciders[plan.gap(id)] as usize];
-            node.yielding += use_cost(facts, plan, entry(id).first) * runs + LEAST;
+            let EntryInfo { block, first, .. } = facts.live.entries[plan.seats[id].entry];
+            let cost = use_cost(facts, plan, first) * weight(facts.flow.frequency(block));
+            self.nodes[self.deciders[plan.gap(id)] as usize].yielding += cost + LEAST;
         }
     }
 
@@ -158,7 +157,7 @@ impl Reloads {
         webs: &Webs,
         trail: &Trail,
         edge: Edge,
-        own: Range<usize>,
+        stakes: &[Stake],
     ) {
         let (along, args) = (&facts.flow.edges[edge], facts.code.args(edge));
         for &(var, gap) in trail.exit(along.from) {
@@ -167,48 +166,42 @@ impl Reloads {
         // On a hard edge a reload runs on every exit.
         let every = if along.spot == Spot::Hard { facts.flow.frequency(along.from) } else { 0.0 };
         let store = along.price(f32::from(facts.target.costs().store), facts.target) + LEAST;
-        for position in own {
-            let Node { seat, web, number, .. } = self.nodes[position];
+        for &Stake { seat, web, node: to, .. } in stakes {
             let (source, is_carried) = seat.source(args);
             let from = select(self.exit[source].0 == along.from, self.exit[source].1, EVICTED);
             let is_kin = is_carried & (webs.of(source) == web);
             // Of two equal costs, take the later reload.
-            let bias = select(facts.var(web).remat.is_some(), EAGER_RECIPE, 1.02);
+            let bias = if facts.var(web).remat.is_some() { EAGER_RECIPE } else { 1.02 };
             let reload = facts.reload_cost(web);
             let cost = (along.price(reload, facts.target) * bias).max(reload * every) + LEAST;
-            let node = &mut self.nodes[position];
+            let node = &mut self.nodes[to as usize];
             // A parameter in memory would have to be stored on this edge.
             node.yielding += when(!is_kin, store);
             node.keeping += when(is_kin & (from == EVICTED), cost);
-
-            let is_arc = is_kin & (from < HELD) & (from as usize != position);
-            let from = self.nodes[select(is_arc, from as usize, position)].number;
-            let last = &mut self.graphs[web].last_arc;
-            let previous = core::mem::replace(last, select(is_arc, self.arcs.len() as u32, *last));
-            self.arcs.push_if(Arc { from, to: number, cost, previous }, is_arc);
+            self.arcs.push_if(Arc { from, to, cost }, is_kin & (from < HELD) & (from != to));
         }
     }
 
     fn solve(&mut self) {
-        for graph in self.graphs.iter().filter(|graph| graph.len > 0) {
-            self.cut.reset(graph.len as usize);
-            let mut next = graph.last_node;
-            while let Some(node) = self.nodes.get(next as usize) {
-                self.cut.set_terminal_arcs(node.number, node.keeping, node.yielding);
-                next = node.previous;
+        self.sorter.sort(&mut self.arcs, self.nodes.len(), |arc| arc.to as usize);
+        self.verdicts.clear();
+        let mut rest = self.arcs.as_slice();
+        for &end in self.ends.iter() {
+            let start = self.verdicts.len() as u32;
+            if start == end {
+                continue;
             }
-            next = graph.last_arc;
-            while let Some(&Arc { from, to, cost, previous }) = self.arcs.get(next as usize) {
-                self.cut.arc(from, to, cost);
-                next = previous;
-            }
+            let nodes = self.nodes[start as usize..end as usize].iter();
+            self.cut.reset_with(nodes.map(|node| (node.keeping, node.yielding)));
+            let arcs;
+            (arcs, rest) = rest.split_at(rest.iter().take_while(|arc| arc.to < end).count());
+            arcs.iter()
+                .rev()
+                .for_each(|arc| self.cut.arc(arc.from - start, arc.to - start, arc.cost));
             self.cut.solve();
-            next = graph.last_node;
-            while let Some(node) = self.nodes.get_mut(next as usize) {
-                node.is_kept = self.cut.is_sink_side(node.number);
-                next = node.previous;
-            }
+            self.verdicts.extend((0..end - start).map(|node| self.cut.is_sink_side(node)));
         }
+        self.verdicts.extend([true, false]);
     }
 }
 

@@ -345,6 +345,7 @@ impl Wishes {
             }
             self.of_op[id] = self.current[op.var];
         }
+        fixed.end(facts, step);
         self.fixed = fixed;
     }
 
