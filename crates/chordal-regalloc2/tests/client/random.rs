@@ -97,6 +97,34 @@ impl Generator {
             self.known.truncate(dominating);
         }
     }
+
+    /// A head that ends in a jump table. Each entry is one or two empty blocks, which lead back to the
+    /// head or on, and often with the same arguments as another.
+    fn table(&mut self, head: &[RegClass], next: &[RegClass]) {
+        let at = self.program.blocks.len();
+        self.block(head);
+        if self.random.bool() {
+            let (index, scratch) = (self.pick(RegClass::Int), self.value(RegClass::Int));
+            self.known.push(scratch);
+            self.program.inst(&[Operand::reg_use(index), Operand::reg_temp(scratch)]);
+        }
+        let lengths: Vec<_> =
+            (0..self.random.usize(2..7)).map(|_| self.random.usize(1..3)).collect();
+        let end = lengths.iter().fold(at + 1, |entry, length| {
+            self.program.edge(entry, &[]);
+            entry + length
+        });
+        let ways = [(end, next), (end, next), (at, head)]
+            .map(|(to, classes)| (to, classes.iter().map(|&it| self.pick(it)).collect::<Vec<_>>()));
+        for (position, length) in lengths.into_iter().enumerate() {
+            if length == 2 {
+                let second = self.program.blocks.len() + 1;
+                self.program.block(&[]).inst(&[]).edge(second, &[]);
+            }
+            let (to, args) = &ways[self.random.usize(..if position == 0 { 2 } else { 3 })];
+            self.program.block(&[]).inst(&[]).edge(*to, args);
+        }
+    }
 }
 
 fn generate(seed: u64) -> Program {
@@ -109,7 +137,10 @@ fn generate(seed: u64) -> Program {
     let mut params = || (0..generator.random.usize(..7)).map(|_| generator.class()).collect();
     let joins: [Vec<_>; 4] = std::array::from_fn(|_| params());
     generator.edge(1, &joins[0]);
-    joins.windows(2).for_each(|pair| generator.fork(&pair[0], &pair[1]));
+    for pair in joins.windows(2) {
+        let part = if generator.random.u8(..3) == 0 { Generator::table } else { Generator::fork };
+        part(&mut generator, &pair[0], &pair[1]);
+    }
     generator.block(&joins[3]);
 
     let Generator { mut random, mut program, known, .. } = generator;

@@ -74,12 +74,17 @@ pub(crate) struct Flow {
 
 impl Flow {
     pub fn compute(&mut self, target: &Target, function: &Function) {
+        self.outline(target, function);
+        self.find_dominators();
+    }
+
+    /// Computes all but the dominators.
+    pub fn outline(&mut self, target: &Target, function: &Function) {
         self.blocks.reset(function.blocks().len(), BlockInfo::default());
         self.edges.reset(function.all_edges().len(), EdgeInfo::default());
         self.search.run(function);
         self.lay_out(function);
         self.link(target, function);
-        self.find_dominators();
         self.find_frequencies(function);
     }
 

@@ -1,6 +1,6 @@
 //! Where the operands of a plain step are.
 //!
-//! Mispredicted branches take half of an allocator's time, and a loop over a step's operands is the
+//! Mispredicted branches take much of an allocator's time, and a loop over a step's operands is the
 //! worst of them. So every plain step is seen as having three uses and a definition. Its last use is
 //! repeated in place of those that it lacks, and the phases make it harmless to see a use again.
 

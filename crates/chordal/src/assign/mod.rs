@@ -189,7 +189,7 @@ impl Assigner {
             for id in steps.take(len) {
                 let step = &facts.code.steps[id];
                 let is_bound = is_bound && id == facts.code.terminator(block);
-                if step.is_plain & !is_bound && plain::assign(given, state, (id, step), draft) {
+                if step.is_plain & !is_bound && plain::assign(given, state, id, draft) {
                     continue;
                 }
                 let demands =

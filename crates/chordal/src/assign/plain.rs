@@ -13,13 +13,8 @@ use crate::target::cells::{Bank, Cells};
 
 /// Assigns a [plain](Step::is_plain) step, or returns false having done no more than reload some uses.
 #[inline]
-pub(super) fn assign(
-    given: &Given,
-    state: &mut State,
-    (at, step): (StepId, &Step),
-    draft: &mut Draft,
-) -> bool {
-    let (facts, code) = (given.facts, given.facts.code);
+pub(super) fn assign(given: &Given, state: &mut State, at: StepId, draft: &mut Draft) -> bool {
+    let (facts, code, step) = (given.facts, given.facts.code, &given.facts.code.steps[at]);
     let mut is_ready = !step.shape.has_uses;
     while !is_ready {
         let mut least = Cells::MAX;
@@ -27,9 +22,9 @@ pub(super) fn assign(
             #[inline(always)]
             |id| {
                 let (op, places) = (&code.ops[id], &mut draft.allocation.places);
-                let at = state.registers.at(op.var);
-                least = least.min(at & op.allowed);
-                places[step.place(id)] = Place::Reg(facts.class(op.class).reg_in(at));
+                let cells = state.registers.at(op.var);
+                least = least.min(cells & op.allowed);
+                places[step.place(id)] = Place::Reg(facts.class(op.class).reg_in(cells));
             },
         );
         is_ready = least != 0;

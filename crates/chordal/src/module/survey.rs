@@ -31,7 +31,7 @@ impl Surveyor {
     pub fn survey(&mut self, target: &Target, function: &Function) -> Result<&[Visits], Error> {
         check_structure(target, function).map_err(|fault| Error::new(function, fault))?;
         let flow = &mut self.flow;
-        flow.compute(target, function);
+        flow.outline(target, function);
         self.visits.clear();
         for block in function.blocks() {
             let count = if flow.is_reachable(block) { flow.frequency(block) } else { 0.0 };

@@ -140,8 +140,8 @@ impl Spiller {
     pub fn run(&mut self, facts: &Facts, webs: &Webs) -> &Plan {
         let plan = &mut self.plan;
         let registers: u32 = facts.code.room.iter().map(|room| room.count_ones()).sum();
-        plan.seats
-            .clear_for(facts.live.entries.len().min(registers as usize * facts.flow.reachable) + 1);
+        let most = facts.live.entries.len().min(registers as usize * facts.flow.reachable);
+        plan.seats.clear_for(most + 1);
         plan.spans.reset(facts.flow.blocks.len(), Span::default());
         plan.kept.reset(facts.code.ops.len() + facts.live.entries.len(), true);
         plan.first_seat = facts.code.ops.len() as u32;
