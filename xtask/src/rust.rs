@@ -1,5 +1,6 @@
 //! Rust as a source language: programs built by a nightly rustc that has loaded the plugin.
 
+use std::fs;
 use std::path::Path;
 use std::process::Command;
 
@@ -34,13 +35,18 @@ impl Rust {
 
         // Cargo knows a plugin by its path alone, so each build of it gets a folder of its own.
         let folder = tempfile::tempdir_in(&target)?;
+        // Naming the target keeps the flag from build scripts.
+        let host = nightly.tool("rustc").arg("--print=host-tuple").capture()?.stdout;
+        // The command's tests expect the plugin beside it.
+        let built = folder.path().join(host.trim()).join("debug");
+        fs::create_dir_all(&built)?;
+        fs::copy(&plugin, built.join(workspace::PLUGIN))?;
         let mut cargo = nightly.tool("cargo");
         cargo
-            .args(["test", "--tests", "--no-fail-fast", "--target", "host-tuple", "--target-dir"])
+            .args(["test", "--tests", "--no-fail-fast", "--target", host.trim(), "--target-dir"])
             .arg(folder.path());
         cargo.args(self.packages.iter().flat_map(|package| ["--package", package]));
-        cargo.env("CARGO_ENCODED_RUSTFLAGS", loading(&plugin));
-        cargo.env("CHORDAL_PLUGIN", &plugin).run()
+        cargo.env("CARGO_ENCODED_RUSTFLAGS", loading(&plugin)).run()
     }
 }
 
