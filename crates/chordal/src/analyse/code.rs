@@ -150,9 +150,11 @@ pub(super) struct BlockCode {
     pub steps: Span,
     pub params: Span,
     pub ops: Span,
-
+    /// As [`Code::past_call`].
     pub past_call: OpId,
+    /// As [`Code::inherits`].
     pub inherits: bool,
+    /// Its terminator is none of its [busy steps](Code::busy_steps).
     pub ends_idly: bool,
 }
 

@@ -2,8 +2,8 @@
 //!
 //! Each operand that needs a register makes a *claim* on one for the early step, the late step or
 //! both; a tie is one claim. Other variables can always be moved or evicted, so whether the claims can
-//! be met depends on the instruction alone. One [`greedy`](super::greedy) pass nearly always meets them, disturbing as
-//! little as it can. If it fails, [`search`] tries everything.
+//! be met depends on the instruction alone. One [`greedy`](super::greedy) pass nearly always meets them,
+//! disturbing as little as it can. If it fails, [`search`] tries everything.
 
 use alloc::vec::Vec;
 

@@ -12,7 +12,6 @@ use crate::draft::{Draft, Position};
 use crate::error::Problem;
 use crate::function::{Kind, Role};
 use crate::ids::{Class, Id, Inst, Slot};
-
 use crate::shuffle::{Loc, Occupant, Transfer};
 use crate::slots::Life;
 use crate::target::cells::{Bank, Cells};

@@ -56,7 +56,6 @@ impl<'a> Recipe<'a> {
             let outlives = |end: OpId| end == DEAD || ops[end].next == LIVE_OUT || is_late(end);
             self.inputs.iter().all(|input| last_in(facts, input.var, block).is_some_and(outlives))
         };
-
         !self.inputs.is_empty()
             && self.inputs.iter().all(|input| facts.var(input.var).remat.is_none())
             && is_fed(facts.var(var).block)
