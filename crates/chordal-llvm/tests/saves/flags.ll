@@ -1,8 +1,10 @@
 ; One comparison decides two branches, and the frame goes up or down between them.
 
+@out = external global <2 x double>
+
 declare i64 @work(i64)
 
-define i64 @opens(i64 %a, i64 %b) {
+define i64 @opens(i64 %a, i64 %b, <2 x double> %spilled) {
   %equal = icmp eq i64 %a, %b
   br i1 %equal, label %done, label %differ, !prof !0
 differ:
@@ -10,6 +12,7 @@ differ:
   br i1 %less, label %left, label %right
 left:
   %l = call i64 @work(i64 %a)
+  store <2 x double> %spilled, ptr @out
   %difference = sub i64 %l, %b
   ret i64 %difference
 right:

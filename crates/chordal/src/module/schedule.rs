@@ -11,9 +11,11 @@ use super::graph::Graph;
 use super::summary::{Procedure, direct_calls, entries, in_tail_cycles};
 use crate::links::Linkage;
 
-/// What it costs a caller to save and restore one more register for its own caller. It may do so
-/// already, but otherwise each of its ways to a call may take the code for it.
-const SAVE: f32 = 1.5;
+/// What it costs a caller to save and restore one more register for its own caller. Often it does already.
+const SAVE: f32 = 1.0;
+/// What each caller after the first adds to that, up to twice as much: one save becomes several, which
+/// take room.
+const SPREAD: f32 = 0.25;
 /// What it costs, at each call, that one register fewer keeps a value across it.
 const EVICTION: f32 = 0.75;
 /// What it costs that a tail call becomes a call, with a frame, a save and a restore around it. This
@@ -75,6 +77,9 @@ fn prices(procedures: &[Procedure], ranks: &[u32], tail_calls: TailCalls) -> Vec
         .iter()
         .map(|it| (it.linkage == Linkage::Internal).then_some((0.0, 0.0)))
         .collect();
+    let mut callers = vec![0.0; procedures.len()];
+    direct_calls(procedures).for_each(|(_, to, _)| callers[to as usize] += 1.0);
+    let save = |to: u32| SAVE + SAVE.min(SPREAD * (callers[to as usize] - 1.0));
     for (from, to, call) in direct_calls(procedures) {
         let total = &mut totals[to as usize];
         let must_jump = tail_calls == TailCalls::Stay || in_tail_cycles[to as usize];
@@ -85,7 +90,7 @@ fn prices(procedures: &[Procedure], ranks: &[u32], tail_calls: TailCalls) -> Vec
             let (runs, count) = (f64::from(entries[from as usize]) + 1e-3, call.count);
             let each_run = match call.is_tail {
                 true => LOST_JUMP * count,
-                false => SAVE * count.min(1.0) + EVICTION * count,
+                false => save(to) * count.min(1.0) + EVICTION * count,
             };
             *cost += runs * f64::from(each_run);
             *calls += runs * f64::from(count);

@@ -11,6 +11,9 @@ use crate::target::cells::{Bank, Cells};
 use crate::util::{PushIf, when};
 use crate::webs::Webs;
 
+/// With a profile, a variable that would have to be stored counts as needed 400 operands away or less.
+const LEAST_URGENCY: f32 = 1.0 / 400.0;
+
 /// A variable's hold on a register.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Held {
@@ -129,7 +132,12 @@ impl Given<'_> {
     pub fn worth(&self, plan: &Plan, var: Var, need: Need) -> f32 {
         let price = self.demand.price(var);
         let share = (price.stores / self.facts.flow.frequency(self.block)).min(1.0);
-        let store = when(!plan.evicted[self.webs.of(var)], share * price.store);
-        (price.reload + store) * (need.urgency + 1e-20)
+        let (is_stored, store) = (plan.evicted[self.webs.of(var)], share * price.store);
+        if self.facts.function.frequency(self.block).is_none() {
+            return (price.reload + when(!is_stored, store)) * (need.urgency + 1e-20);
+        }
+        // Its other stores may be on colder paths, and a store runs whether or not a use follows.
+        let store = store * select(is_stored, 0.5, 1.0);
+        price.reload * (need.urgency + 1e-20) + store * need.urgency.max(LEAST_URGENCY)
     }
 }

@@ -15,10 +15,18 @@ use crate::function::Saves;
 use crate::ids::{Block, Id, Span};
 use crate::links::Linkage;
 use crate::target::cells::{Bank, Cells};
-use crate::util::{NONE, Sorter};
+use crate::util::{NONE, Sorter, when};
 
-/// A register that is saved this often counts as saved on every path.
-const COMMON: f32 = 0.8;
+/// A register that is saved this often is treated as if it were on every path.
+const COMMON: f32 = 0.5;
+/// Where saves are wrapped, what a store or a reload counts for besides running: it takes room.
+const BULK: f32 = 0.1;
+/// Calls in a row often share a reload, so a web is taken to need room for no more than these.
+const MOST_RELOADS: f32 = 3.0;
+/// A register that is saved less often than this, as a share of the first, gets saves of its own.
+const APART: f32 = 0.85;
+/// The room that saves take, in pairs of a store and a reload: pushed with the frame, and apart.
+const ROOM: [f32; 2] = [0.5, 2.5];
 /// A call that is as rare as this is likely never to return, and then its clobbers do not count.
 const DOOMED: f32 = 0.002;
 
@@ -97,8 +105,9 @@ impl Pricer {
             }
             let pays = |level: u32| {
                 let Level { gain, exposure, .. } = self.levels[level as usize];
-                level < forced(bank)
-                    || gain > price * if is_wrapped { exposure.min(1.0) } else { 1.0 }
+                let is_apart = exposure < APART * self.levels[0].exposure.min(1.0);
+                let wrapped = exposure.min(1.0) + bulk(facts) * ROOM[usize::from(is_apart)];
+                level < forced(bank) || gain > price * if is_wrapped { wrapped } else { 1.0 }
             };
             let is_sure = |&level: &u32| {
                 pays(level) && (!is_wrapped || self.levels[level as usize].exposure > COMMON)
@@ -205,12 +214,16 @@ fn gain(facts: &Facts, demand: &Demand, plan: &Plan, crossings: &[Crossing]) -> 
         }
     }
     let Crossing { var, web, .. } = crossings[0];
-    let stores = match facts.var(var).remat {
-        Some(_) => 0.0,
-        None if plan.evicted[web] => 0.0,
-        None => defs.min(evictions) * f32::from(costs.store),
-    };
-    reloads + stores - moves.min(evictions) * f32::from(costs.copy)
+    let (bulk, load) = (bulk(facts), f32::from(costs.load));
+    let stores = when(!plan.evicted[web], (defs.min(evictions) + bulk) * f32::from(costs.store));
+    let room = crossings.iter().map(|it| it.reload).sum::<f32>().clamp(load, MOST_RELOADS * load);
+    reloads + when(facts.var(var).remat.is_none(), stores + bulk * room)
+        - moves.min(evictions) * f32::from(costs.copy)
+}
+
+/// With a profile, a function that is not cold is known to be worth the room.
+fn bulk(facts: &Facts) -> f32 {
+    when(facts.saves != Saves::OnEntry && facts.function.frequency(Block(0)).is_none(), BULK)
 }
 
 /// The lowest `count` of `cells`.
