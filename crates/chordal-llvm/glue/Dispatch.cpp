@@ -1,4 +1,5 @@
 #include "Dispatch.h"
+#include "Backends.h"
 #include "llvm/CodeGen/MachineBlockFrequencyInfo.h"
 #include "llvm/CodeGen/MachineInstrBuilder.h"
 #include "llvm/CodeGen/TargetInstrInfo.h"
@@ -29,7 +30,7 @@ SmallVector<MachineBasicBlock *> waysTo(MachineBasicBlock &Goto) {
 } // namespace
 
 void keepHandlersApart(MachineFunction &MF, const Analyses &Known) {
-  if (!Known.Frequencies || MF.getFunction().hasOptSize())
+  if (!Known.Frequencies || MF.getFunction().hasOptSize() || !backendOf(MF).takesLabels())
     return;
   auto Frequency = [&](MachineBasicBlock *MBB) { return Known.Frequencies->getBlockFreq(MBB); };
   const MCInstrDesc &Label = MF.getSubtarget().getInstrInfo()->get(TargetOpcode::ANNOTATION_LABEL);

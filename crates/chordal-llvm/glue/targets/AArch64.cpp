@@ -102,6 +102,8 @@ class AArch64 : public Backend {
   unsigned argumentRegisters(bool Floats) const override { return 8; }
   unsigned resultRegisters(bool Floats) const override { return 8; }
 
+  bool takesLabels() const override { return true; }
+
   bool canWrap(const Triple &T) const override { return T.isOSBinFormatELF(); }
 
   Saves permittedSaves(const MachineFunction &MF) const override {

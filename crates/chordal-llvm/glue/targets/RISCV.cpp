@@ -117,6 +117,8 @@ class RISCV : public Backend {
   /// A structure of more than two members is returned in memory, whatever their kinds.
   unsigned resultRegisters(bool Floats) const override { return Floats ? 0 : 2; }
 
+  bool takesLabels() const override { return true; }
+
   bool canWrap(const Triple &T) const override { return T.isOSBinFormatELF(); }
 
   Saves permittedSaves(const MachineFunction &MF) const override {

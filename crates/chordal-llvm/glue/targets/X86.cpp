@@ -120,6 +120,8 @@ class X86 : public Backend {
   StringRef highPartPartners() const override { return "GR8_NOREX"; }
   StringRef lowPartWriter() const override { return "SETCCr"; }
 
+  bool takesLabels() const override { return true; }
+
   /// The unwind info of Windows and Darwin describes only a prologue.
   bool canWrap(const Triple &T) const override { return T.isOSBinFormatELF() && !T.isX32(); }
 

@@ -127,6 +127,10 @@ public:
   /// mention.
   virtual llvm::StringRef exclusiveAccesses(bool Stores) const { return {}; }
 
+  /// Whether the later passes accept an `ANNOTATION_LABEL`, which keeps an interpreter's handlers
+  /// from being merged.
+  virtual bool takesLabels() const { return false; }
+
   /// Whether commuting, three-address forms and folded slots are offered. If one instruction has
   /// such a form, then all must have it that have the same opcode and, unless it is a folded slot,
   /// the same last immediate.

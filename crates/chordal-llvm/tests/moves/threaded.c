@@ -1,4 +1,4 @@
-#include <stdio.h>
+int printf(const char *, ...);
 
 // Each handler ends in a rare branch and then in the same few instructions.
 #define HANDLERS(X)                                                                                \

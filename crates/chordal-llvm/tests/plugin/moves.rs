@@ -47,3 +47,11 @@ fn handlers_keep_their_own_jumps() {
     assert!(ours >= theirs.max(6), "{ours} jumps, and {theirs} with LLVM's allocator");
     runs_as_stock("moves/threaded.c");
 }
+
+#[test]
+fn handlers_compile_for_the_other_targets() {
+    for target in ["aarch64-linux-gnu", "riscv64-linux-gnu", "hexagon-unknown-elf"] {
+        let flags = ["-O2", "-Xclang", "-disable-llvm-passes", "-target", target, "-c"];
+        output(chordal("moves/threaded.c", &flags).args(["-o", "/dev/null"]));
+    }
+}
