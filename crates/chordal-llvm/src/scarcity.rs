@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use chordal::{Class, Constraint, Function, Reg, RegSet, Set, Target};
+use chordal::{Class, Constraint, Function, Operand, Reg, RegSet, Set, Target};
 
 /// The reserved sets made so far.
 #[derive(Default)]
@@ -39,13 +39,14 @@ fn surplus(target: &Target, function: &Function, most: usize) -> Vec<Reg> {
         regs.filter(|reg| units(reg).all(|unit| !reserved.contains(&unit))).collect::<Vec<_>>()
     };
     // What a small class keeps serves the larger ones too.
-    let mut classes: Vec<Vec<&Reg>> = classes.into_iter().map(members).collect();
-    classes.sort_by_key(Vec::len);
-    for members in &classes {
+    let mut classes: Vec<(Class, Vec<&Reg>)> =
+        classes.into_iter().map(|it| (it, members(it))).collect();
+    classes.sort_by_key(|class| class.1.len());
+    for (class, members) in &classes {
         let is_saved = |reg: &Reg| units(reg).any(|unit| saved.contains(&unit));
         let wanted = members.first().map_or(0, |&&reg| most.div_ceil(lanes(target, reg)));
         // One instruction may take three tuples.
-        let wanted = wanted.max(most.min(3));
+        let wanted = wanted.max(most.min(3)).max(demand(target, function, *class));
         let share =
             members.iter().filter(|reg| is_saved(reg)).count() * wanted / members.len().max(1);
         let is_kept = |kept: &BTreeSet<u32>, reg| units(reg).all(|unit| kept.contains(&unit));
@@ -58,8 +59,21 @@ fn surplus(target: &Target, function: &Function, most: usize) -> Vec<Reg> {
             kept.extend(units(next));
         }
     }
-    let all: BTreeSet<Reg> = classes.into_iter().flatten().copied().collect();
+    let all: BTreeSet<Reg> = classes.into_iter().flat_map(|class| class.1).copied().collect();
     all.into_iter().filter(|reg| units(reg).all(|unit| !kept.contains(&unit))).collect()
+}
+
+/// How many registers of `class` leave every instruction one to choose, beside those that it names.
+fn demand(target: &Target, function: &Function, class: Class) -> usize {
+    let units = |reg: &Reg| &target.register(*reg).units;
+    let own: BTreeSet<_> = target.class(class).regs.iter().flat_map(units).collect();
+    let of_inst = |inst| {
+        let uses = function.operands(inst).iter().filter(|operand| !operand.role.is_def());
+        let is_own = |operand: &&Operand| matches!(operand.constraint, Constraint::Fixed(reg) if own.contains(&units(&reg)[0]));
+        let chooses = |operand: &Operand| operand.constraint == Constraint::Class(class);
+        if uses.clone().any(chooses) { 1 + uses.filter(is_own).count() } else { 0 }
+    };
+    function.all_insts().map(of_inst).max().unwrap_or(0)
 }
 
 /// How many registers a tuple is made of.

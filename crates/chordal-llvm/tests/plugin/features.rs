@@ -109,3 +109,10 @@ fn coroutines_keep_their_values() {
         assert_eq!(build_and_run(&mut chordal(source, &["-std=c++20", level])), expected);
     }
 }
+
+#[test]
+fn a_small_register_file_leaves_room_for_each_instruction() {
+    let flags = ["-O0", "-mllvm", "-chordal-registers=5"];
+    let code = instructions(&mut chordal("programs/indirect.c", &flags));
+    assert!(code.iter().any(|line| line.contains("callq\t*%")), "{code:#?}");
+}
