@@ -1,10 +1,9 @@
 int printf(const char *, ...);
 
 // Each handler ends in a rare branch and then in the same few instructions.
-#define HANDLERS(X)                                                                                \
-  X(0)                                                                                             \
-  X(1) X(2) X(3) X(4) X(5) X(6) X(7) X(8) X(9) X(10) X(11) X(12) X(13) X(14) X(15) X(16) X(17)     \
-      X(18) X(19) X(20) X(21) X(22)
+#define FIVE(X, a, b, c, d, e) X(a) X(b) X(c) X(d) X(e)
+#define FIRST(X) FIVE(X, 0, 1, 2, 3, 4) FIVE(X, 5, 6, 7, 8, 9) FIVE(X, 10, 11, 12, 13, 14)
+#define HANDLERS(X) FIRST(X) FIVE(X, 15, 16, 17, 18, 19) X(20) X(21) X(22)
 #define ADDRESS(n) &&handler##n,
 #define HANDLER(n)                                                                                 \
   handler##n : state[n % 4] = state[n % 4] * (n + 2) + n;                                          \
