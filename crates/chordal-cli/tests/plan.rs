@@ -105,7 +105,7 @@ fn separate_compilations_keep_a_plan_or_do_not_link() {
     project.each(&format!("cc {FLAGS} -mllvm -chordal-plan=plan -c {{}}.c"));
     project.write("untidy", &format!("\u{feff}{}", project.read("plan").replace('\n', " \r\n")));
     project.run(&format!("cc {FLAGS} -mllvm -chordal-plan=untidy -c main.c")).success();
-    project.write("other", &(project.read("plan") + "# Any change makes it another plan.\n"));
+    project.write("other", &(project.read("plan") + "# Other words make it another plan.\n"));
     project
         .run(&format!("cc {FLAGS} -mllvm -chordal-plan=other -c scanner.c -o scanner.other"))
         .success();

@@ -15,18 +15,19 @@ void Reservations::find(MachineFunction &MF, const Backend &Hooks) {
              return MF.getSubtarget().getInstrInfo()->getName(MI.getOpcode()).starts_with(Prefix);
            });
   };
+  auto IsLoad = [&](const MachineInstr &MI) { return IsAmong(MI, LoadNames); };
+  // The blocks at whose head a reservation may be held.
   SmallVector<const MachineBasicBlock *, 8> Stack;
   for (MachineBasicBlock &MBB : MF)
     for (MachineInstr &MI : MBB)
-      if (MI.getDesc().mayStore() && IsAmong(MI, StoreNames) && !std::exchange(Stores[&MBB], &MI))
+      if (MI.getDesc().mayStore() && IsAmong(MI, StoreNames) &&
+          !std::exchange(Blocks[&MBB].Store, &MI) &&
+          std::none_of(MBB.begin(), MachineBasicBlock::iterator(MI), IsLoad))
         Stack.push_back(&MBB);
-  while (!Stack.empty()) {
-    const MachineBasicBlock &MBB = *Stack.pop_back_val();
-    if (none_of(MBB, [&](const MachineInstr &MI) { return IsAmong(MI, LoadNames); }))
-      for (const MachineBasicBlock *Predecessor : MBB.predecessors())
-        if (Stores.try_emplace(Predecessor).second)
-          Stack.push_back(Predecessor);
-  }
+  while (!Stack.empty())
+    for (const MachineBasicBlock *Predecessor : Stack.pop_back_val()->predecessors())
+      if (!std::exchange(Blocks[Predecessor].IsHeldAtEnd, true) && none_of(*Predecessor, IsLoad))
+        Stack.push_back(Predecessor);
 }
 
 } // namespace chordal

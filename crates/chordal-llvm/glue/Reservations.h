@@ -18,17 +18,23 @@ public:
 
   void find(llvm::MachineFunction &MF, const Backend &Hooks);
 
-  bool empty() const { return Stores.empty(); }
+  bool empty() const { return Blocks.empty(); }
   /// Whether a reservation may be held anywhere in `MBB`.
-  bool cover(const llvm::MachineBasicBlock &MBB) const { return Stores.contains(&MBB); }
+  bool cover(const llvm::MachineBasicBlock &MBB) const { return Blocks.contains(&MBB); }
+  /// Whether one may be held at its end.
+  bool outlast(const llvm::MachineBasicBlock &MBB) const { return Blocks.lookup(&MBB).IsHeldAtEnd; }
   /// The last exclusive store in `MBB`, if any.
   llvm::MachineInstr *storeIn(const llvm::MachineBasicBlock &MBB) const {
-    return Stores.lookup(&MBB);
+    return Blocks.lookup(&MBB).Store;
   }
 
 private:
-  /// Has each covered block.
-  llvm::DenseMap<const llvm::MachineBasicBlock *, llvm::MachineInstr *> Stores;
+  struct Covered {
+    llvm::MachineInstr *Store = nullptr;
+    bool IsHeldAtEnd = false;
+  };
+
+  llvm::DenseMap<const llvm::MachineBasicBlock *, Covered> Blocks;
 };
 
 } // namespace chordal

@@ -44,7 +44,8 @@ public:
     insertCode();
     for (const BlockOrigin &Block : T.BlockOrigins)
       if (Block.isSecondHalf())
-        guardExit(*T.Origins[Block.Call].MI);
+        if (MachineInstr &End = *T.Origins[Block.Call].MI; End.isCall() || End.isInlineAsm())
+          guardExit(End);
     rewriteDebugValues(File, T, Allocation, Slots);
     for (MachineInstr *MI : Deleted)
       MI->eraseFromParent();

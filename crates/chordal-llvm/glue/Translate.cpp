@@ -37,9 +37,7 @@ public:
       BlockInfo &Info = info(MBB);
       Info.First = NumBlocks;
       Info.Call = leavingCall(MBB);
-      if (!Info.Call)
-        Info.Call = Exclusive.storeIn(MBB);
-      NumBlocks += Info.Call ? 2 : 1;
+      NumBlocks += 1 + bool(Info.Call) + bool(Exclusive.storeIn(MBB));
       sortPhis(MBB);
     }
     for (MachineBasicBlock &MBB : MF)
@@ -124,24 +122,27 @@ private:
     T.BlockOrigins.push_back({&MBB});
     Reader.enter(MBB);
 
-    MachineInstr *Call = Info.Call;
+    MachineInstr *Call = Info.Call, *Store = Exclusive.storeIn(MBB);
+    bool IsReserved = Exclusive.cover(MBB);
     auto It = std::next(MBB.begin(), Info.ParamsEnd - Info.ParamsBegin);
     while (It != MBB.end() && !It->getDesc().isTerminator()) {
-      if (&*It != Call) {
+      bool IsCall = &*It == Call;
+      if (!IsCall && &*It != Store) {
         It = Reader.read(*It);
         continue;
       }
-      float Leaves = addEdges(MBB, [&](auto *To) { return leavesAtCall(*Call, To); });
-      T.Edges.push_back({Info.First + 1, uint32_t(T.Args.size()),
+      float Leaves = addEdges(MBB, [&](auto *To) { return IsCall && leavesAtCall(*Call, To); });
+      T.Edges.push_back({uint32_t(T.BlockOrigins.size()), uint32_t(T.Args.size()),
                          Known.Probabilities ? std::max(0.f, 1 - Leaves) : NoFrequency, EmptySet,
                          EdgeKind::Splittable});
       Reader.readLeavingCall(*It++);
-      endBlock(MBB, Exclusive.cover(MBB));
+      endBlock(MBB, IsReserved);
+      IsReserved &= IsCall || Exclusive.outlast(MBB);
       T.BlockOrigins.push_back({&MBB, InstId(T.Insts.size() - 1)});
     }
     addEdges(MBB, [&](auto *To) { return !Call || leavesAtEnd(*Call, To); });
     Reader.readTerminators(MBB, It);
-    endBlock(MBB, Exclusive.cover(MBB) && !Call);
+    endBlock(MBB, IsReserved);
   }
 
   void endBlock(const MachineBasicBlock &MBB, bool IsReserved) {
@@ -179,7 +180,7 @@ private:
         BranchProbability Taken = Known.Probabilities->getEdgeProbability(&MBB, It);
         Total += New.Weight = float(Taken.getNumerator()) / Taken.getDenominator();
       }
-      if (Exclusive.cover(MBB) && !Exclusive.storeIn(MBB))
+      if (Exclusive.outlast(MBB))
         New.Weight = Exclusive.cover(To) ? 1 : 1 / Reservations::Weight;
       if (To.isEHPad()) {
         New.What = EdgeKind::Exceptional;

@@ -51,8 +51,8 @@ struct Origin {
   llvm::MachineBasicBlock *MBB = nullptr;
 };
 
-/// A block with a call that can leave it, or with an exclusive store, is two library blocks. The
-/// second starts after that instruction, `Call`.
+/// A call that can leave its block ends a library block, and so does an exclusive store. The next
+/// one starts after that instruction, `Call`.
 struct BlockOrigin {
   llvm::MachineBasicBlock *MBB;
   InstId Call = NoIndex;

@@ -69,7 +69,10 @@ fn demand(target: &Target, function: &Function, class: Class) -> usize {
     let own: BTreeSet<_> = target.class(class).regs.iter().flat_map(units).collect();
     let of_inst = |inst| {
         let uses = function.operands(inst).iter().filter(|operand| !operand.role.is_def());
-        let is_own = |operand: &&Operand| matches!(operand.constraint, Constraint::Fixed(reg) if own.contains(&units(&reg)[0]));
+        let is_own = |operand: &&Operand| match operand.constraint {
+            Constraint::Fixed(reg) => own.contains(&units(&reg)[0]),
+            _ => false,
+        };
         let chooses = |operand: &Operand| operand.constraint == Constraint::Class(class);
         if uses.clone().any(chooses) { 1 + uses.filter(is_own).count() } else { 0 }
     };

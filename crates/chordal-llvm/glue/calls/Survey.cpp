@@ -20,9 +20,6 @@ namespace {
 
 constexpr StringLiteral Shapes[] = {"i1", "i8", "i16", "i32", "i64", "ptr", "float", "double"};
 
-/// How the stack pointer's name ends in the constraints of inline assembly.
-constexpr StringLiteral StackPointers[] = {"sp}", "{x2}"};
-
 /// Empty for a type that is no scalar.
 StringRef shapeOf(Type *T) {
   if (T->isIntegerTy()) {
@@ -344,15 +341,17 @@ bool movesStack(const Instruction &I) {
     return !Alloca->isStaticAlloca();
   auto *Call = dyn_cast<CallBase>(&I);
   auto *Assembly = Call ? dyn_cast<InlineAsm>(Call->getCalledOperand()) : nullptr;
-  return Assembly && any_of(StackPointers, [&](StringRef Name) {
-           return Assembly->getConstraintString().contains_insensitive(Name);
-         });
+  // How the stack pointer's name ends in a constraint.
+  auto Names = [&](StringRef End) {
+    return Assembly->getConstraintString().contains_insensitive(End);
+  };
+  return Assembly &&
+         (Names("sp}") || (I.getModule()->getTargetTriple().isRISCV() && Names("{x2}")));
 }
 
 Effect effectOf(const Instruction &I) {
   // Most instructions that get here are loads, for which this is much the quicker test.
-  if (auto *Load = dyn_cast<LoadInst>(&I);
-      Load && Load->isUnordered() && Load->getOrdering() == AtomicOrdering::NotAtomic)
+  if (auto *Load = dyn_cast<LoadInst>(&I); Load && Load->isSimple())
     return Effect::None;
   auto *Call = dyn_cast<CallBase>(&I);
   if (!Call)

@@ -121,8 +121,11 @@ private:
       if (!RC || File.id(*RC) == NoId || File.Hooks.isStack(TRI.getRegClassName(RC)) ||
           (Reg && !File.regClass(File.id(*RC)).Members[Reg]))
         return "is in no register that the allocator can choose";
+      // A scalable class states only its least size, and the target has picked one that is enough.
+      bool IsEnough =
+          !Reg && VT.isFixedLengthVector() && File.Hooks.isScalable(TRI.getRegClassName(RC));
       if (!VT.isSimple() || VT == MVT::Other ||
-          TypeSize::isKnownGT(VT.getSizeInBits(), TRI.getRegSizeInBits(*RC)))
+          (!IsEnough && TypeSize::isKnownGT(VT.getSizeInBits(), TRI.getRegSizeInBits(*RC))))
         return "does not fit in one register";
       New.Class = File.id(*RC);
       New.Fixed = Reg;

@@ -70,6 +70,16 @@ fn nothing_is_spilled_while_a_reservation_is_held() {
 }
 
 #[test]
+fn nor_where_the_exclusive_store_is_amid_its_block() {
+    let flags = AARCH64.with(&["-O2", "-S", "-o", "-"]);
+    let assembly = output(&mut chordal("assumptions/exclusive_by_hand.cpp", &flags));
+    let until_released =
+        |rest: &str| rest.split("stxr").next()?.split("clrex").next().map(String::from);
+    let held: Vec<_> = assembly.split("ldxr").skip(1).filter_map(until_released).collect();
+    assert!(held.len() >= 3 && !held.concat().contains("Spill"), "{assembly}");
+}
+
+#[test]
 fn outlined_code_passes_the_verifier() {
     let code = AARCH64.code("assumptions/outlined.c", "pass", &["-Oz"]);
     assert!(code.contains("OUTLINED_FUNCTION"), "{code}");

@@ -6,8 +6,7 @@ use std::process::Command;
 
 use tempfile::tempdir;
 
-use crate::targets::AARCH64;
-use crate::targets::llvm_config;
+use crate::targets::{AARCH64, RISCV, llvm_config};
 use crate::tools::*;
 
 const EXAMPLE: &str = "../../../examples/patch.c";
@@ -19,6 +18,14 @@ fn the_example_patches_itself() {
         assert_eq!(build_and_run(&mut chordal(EXAMPLE, flags)), PATCHED, "{flags:?}");
     }
     assert_eq!(AARCH64.run(&mut chordal(EXAMPLE, &AARCH64.with(&["-O2"]))), PATCHED);
+}
+
+#[test]
+fn a_member_may_be_a_fixed_vector_or_the_base_pointer() {
+    let vector = RISCV.code("groups/unusual.c", "grouped", &["-O2", "-march=rv64gcv"]);
+    assert!(vector.contains("vmv1r.v\tv"), "{vector}");
+    let base = AARCH64.code("groups/unusual.c", "grouped", &["-O2"]);
+    assert!(base.contains("add\tx19, x19, #1"), "{base}");
 }
 
 /// The results that `shapes.c` prints, and the different registers that each group's members had.

@@ -30,6 +30,18 @@ fn upper_halves_are_clear_in_registers_and_after_reloads() {
 }
 
 #[test]
+fn a_constant_that_fills_the_upper_half_is_still_extended() {
+    let code =
+        instructions(&mut chordal("moves/signed.ll", &["-Oz", "-Xclang", "-disable-llvm-passes"]));
+    assert_eq!(count(&code, |line| line == "\tpushq\t$-5"), 1, "{code:#?}");
+    assert_eq!(
+        count(&code, |line| line.starts_with("\tmovl\t") && line.ends_with("%eax")),
+        1,
+        "{code:#?}"
+    );
+}
+
+#[test]
 fn a_value_that_a_branch_found_zero_is_not_cleared() {
     let flags = ["-O2", "-Xclang", "-disable-llvm-passes"];
     let clears = |code: Vec<String>| count(&code, |line| line.starts_with("\txorl"));

@@ -11,7 +11,7 @@ use crate::target::cells::{Bank, Cells};
 use crate::util::{PushIf, when};
 use crate::webs::Webs;
 
-/// With a profile, a variable that would have to be stored counts as needed 400 operands away or less.
+/// Where the host gives frequencies, a variable that would have to be stored counts as needed 400 operands away or less.
 const LEAST_URGENCY: f32 = 1.0 / 400.0;
 
 /// A variable's hold on a register.

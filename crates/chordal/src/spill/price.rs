@@ -221,7 +221,7 @@ fn gain(facts: &Facts, demand: &Demand, plan: &Plan, crossings: &[Crossing]) -> 
         - moves.min(evictions) * f32::from(costs.copy)
 }
 
-/// With a profile, a function that is not cold is known to be worth the room.
+/// Frequencies that the host gives are taken to say all that room is worth.
 fn bulk(facts: &Facts) -> f32 {
     when(facts.saves != Saves::OnEntry && facts.function.frequency(Block(0)).is_none(), BULK)
 }
