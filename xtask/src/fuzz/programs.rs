@@ -18,6 +18,7 @@ use crate::{files, packages, workspace};
 
 const PROGRAM_SECONDS: &str = "20";
 const COMPILER_SECONDS: &str = "300";
+const VERIFIER: [&str; 2] = ["-mllvm", "-verify-machineinstrs"];
 
 enum Verdict {
     Passed,
@@ -34,7 +35,7 @@ pub fn compare(source: Source, first: u64, count: usize) -> Result<()> {
     let tools = Tools::new(&target, source)?;
     let (mut next, mut passed, mut failed) = (first, 0, 0);
     while passed + failed < count {
-        let seeds = next..next + (count - passed - failed).min(100) as u64;
+        let seeds = next..next + (count - passed - failed).min(250) as u64;
         next = seeds.end;
         for verdict in seeds
             .into_par_iter()
@@ -116,9 +117,18 @@ impl Case<'_> {
         let Ok(expected) = self.run(&stock(&["-O0", "-DREFERENCE"])?) else {
             return Ok(Verdict::Skipped);
         };
-        let mut chordal = limited(COMPILER_SECONDS, &self.tools.chordal);
-        chordal.arg("cc").args(&self.recipe.flags).args(&self.recipe.options);
-        let printed = self.build(&mut chordal, "chordal").and_then(|it| self.run(&it));
+        let with_chordal = |verifier: &[&str]| {
+            let mut command = limited(COMPILER_SECONDS, &self.tools.chordal);
+            command.arg("cc").args(&self.recipe.flags).args(&self.recipe.options).args(verifier);
+            (self.build(&mut command, "chordal"), command)
+        };
+        let (mut built, mut chordal) = with_chordal(&VERIFIER);
+        // Some of LLVM's own passes displease its verifier. The program is then judged without that.
+        if built.is_err() && stock(&[&self.recipe.flags[..], &VERIFIER].concat()).is_err() {
+            println!("not verified, as the stock build is not either: {}", self.recipe);
+            (built, chordal) = with_chordal(&[]);
+        }
+        let printed = built.and_then(|it| self.run(&it));
         if printed.as_ref().is_ok_and(|printed| *printed == expected) {
             return Ok(Verdict::Passed);
         }

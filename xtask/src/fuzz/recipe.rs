@@ -144,7 +144,7 @@ impl Recipe {
         let registers =
             pick(&["", "-chordal-registers=5", "-chordal-registers=6", "-chordal-registers=8"]);
         let options = ["-chordal-check", registers].into_iter().filter(|it| !it.is_empty());
-        let options = options.chain(["-verify-machineinstrs"]).flat_map(|it| ["-mllvm", it]);
+        let options = options.flat_map(|it| ["-mllvm", it]);
         Self {
             source,
             seed,
