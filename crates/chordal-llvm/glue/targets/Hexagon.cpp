@@ -2,6 +2,8 @@
 
 #include "HexagonPackets.h"
 #include "chordal/Backend.h"
+#include "llvm/CodeGen/MachineInstrBuilder.h"
+#include "llvm/CodeGen/MachineRegisterInfo.h"
 
 using namespace llvm;
 
@@ -20,6 +22,25 @@ class Hexagon : public Backend {
     return is_contained({"expand-condsets", "hexagon-move-phicopy", "tfr-cleanup"}, Pass)
                ? PassRole::Dropped
                : PassRole::Unknown;
+  }
+
+  /// The second constant of a `mux` has 8 bits, but LLVM may swap a longer one into its place. That
+  /// goes unnoticed only where `expand-condsets` takes every `mux` apart.
+  void prepare(MachineFunction &MF) const override {
+    static const unsigned OfConstants = opcodeNamed(MF, "C2_muxii"),
+                          OfRegister = opcodeNamed(MF, "C2_muxri"),
+                          Set = opcodeNamed(MF, "A2_tfrsi");
+    const TargetInstrInfo &TII = *MF.getSubtarget().getInstrInfo();
+    auto IsShort = [](const MachineOperand &MO) { return MO.isImm() && isInt<8>(MO.getImm()); };
+    for (MachineBasicBlock &MBB : MF)
+      for (MachineInstr &MI : MBB) {
+        if (MI.getOpcode() != OfConstants || IsShort(MI.getOperand(3)))
+          continue;
+        Register Constant = MF.getRegInfo().createVirtualRegister(classNamed(MF, "IntRegs"));
+        BuildMI(MBB, MI, MI.getDebugLoc(), TII.get(Set), Constant).add(MI.getOperand(3));
+        MI.setDesc(TII.get(OfRegister));
+        MI.getOperand(3).ChangeToRegister(Constant, /*isDef=*/false);
+      }
   }
 
   bool schedules() const override { return true; }

@@ -80,6 +80,12 @@ fn nor_where_the_exclusive_store_is_amid_its_block() {
 }
 
 #[test]
+fn a_long_constant_of_a_mux_is_not_cut_short() {
+    let assembly = finish_mir("assumptions/mux.mir", "hexagon");
+    assert!(assembly.contains("= ##32769"), "{assembly}");
+}
+
+#[test]
 fn outlined_code_passes_the_verifier() {
     let code = AARCH64.code("assumptions/outlined.c", "pass", &["-Oz"]);
     assert!(code.contains("OUTLINED_FUNCTION"), "{code}");
