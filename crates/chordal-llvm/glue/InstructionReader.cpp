@@ -183,6 +183,8 @@ void InstructionReader::gather(MachineInstr &MI) {
         continue;
       if (MO.getReg().isVirtual())
         gatherVirtual(MI, MO);
+      else if (MO.isTied() && isVirtual(MI.getOperand(MI.findTiedOperandIdx(MO.getOperandNo()))))
+        refuse("ties between virtual and physical registers");
       else if (isAllocatable(MO.getReg()))
         gatherPhysical(MI, MO);
       else if (File[MO.getReg()].IsStackPointer)
@@ -213,7 +215,7 @@ void InstructionReader::gatherVirtual(MachineInstr &MI, MachineOperand &MO) {
     // Definitions come first, and a tied one has no class of its own: the use answers for both.
     MachineOperand &DefSite = MI.getOperand(MI.findTiedOperandIdx(MI.getOperandNo(&MO)));
     if (!DefSite.getReg().isVirtual())
-      return refuse("ties between virtual and physical registers");
+      return;
     unsigned Position = positionOf(DefSite);
     New.Value = valueIn(T.Classes[Operands[Position].Value], MO);
     Operand &Def = Operands[Position];
@@ -270,6 +272,8 @@ void InstructionReader::readPhysical(MCRegister Reg, Role Access) {
     if (File[Reg].NumLanes > 1)
       for (RegId Family : File.families(Reg))
         readPhysical(File.reg(Family), Access);
+    else if (Holders[File[Reg].Family].DiedIn == Current)
+      refuse(Twine("reading ") + TRI.getName(Reg) + " after a write that is marked dead");
     return;
   }
   if (H->Reg != Reg && !File.Hooks.highPartPartners().empty() &&
@@ -304,7 +308,7 @@ void InstructionReader::defineWrites(Inst &I) {
     if (!IsDefinition(W)) {
       Clobbered.push_back(W.Reg);
       for (RegId Family : File.families(W.Reg))
-        Holders[Family].In = nullptr;
+        Holders[Family] = Held::dead(Current);
     }
   for (Write W : Writes) {
     const RegisterFile::Physical &P = File[W.Reg];

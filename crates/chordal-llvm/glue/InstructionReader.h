@@ -87,6 +87,10 @@ private:
     llvm::MCPhysReg Reg;
     /// Nothing says how much of the register the value fills, so its readers decide.
     enum Extent : uint8_t { Settled, Unread, Growing } Width;
+    /// The block, if the last write to the family there was marked dead.
+    const llvm::MachineBasicBlock *DiedIn = nullptr;
+
+    static Held dead(const llvm::MachineBasicBlock *In) { return {nullptr, 0, 0, Settled, In}; }
   };
 
   /// A physical register that the instruction being read writes.

@@ -17,6 +17,9 @@ RegisterFile::RegisterFile(Engine &Library, const MachineFunction &MF)
   describeClasses(MF);
   for (MCPhysReg Reg : TRI->subregs_inclusive(stackPointer(MF)))
     Physicals[Reg].IsStackPointer = true;
+  for (unsigned Reg = 1; Reg < TRI->getNumRegs(); ++Reg)
+    if (!Physicals[Reg].Cover && TRI->subregs(Reg).empty() && TRI->superregs(Reg).empty())
+      Statuses.push_back(Reg);
 }
 
 /// Many of LLVM's classes differ only in registers that never hold values. They become one.
@@ -180,9 +183,11 @@ void RegisterFile::enter(const MachineFunction &MF) {
     ReservedBits = MRI.getReservedRegs();
     // A tuple that is reserved for the sake of one lane must not take the others with it.
     copy_if(Regs, std::back_inserter(Listed), [&](MCPhysReg Reg) {
-      auto IsReserved = [&](RegId Family) { return ReservedBits[Regs[Family]]; };
+      auto IsReserved = [&](MCPhysReg Sub) {
+        return Physicals[Sub].Id != NoId && ReservedBits[Sub];
+      };
       return ReservedBits[Reg] &&
-             (Physicals[Reg].NumLanes == 1 || none_of(families(Reg), IsReserved));
+             (Physicals[Reg].NumLanes == 1 || none_of(TRI->subregs(Reg), IsReserved));
     });
     Reserved = intern("reserved", Listed, nullptr);
     Listed.clear();
@@ -219,8 +224,14 @@ SetId RegisterFile::intern(StringRef Name, ArrayRef<MCPhysReg> Listed, const uin
   BitVector IsListed(Physicals.size());
   for (MCPhysReg Reg : Listed)
     IsListed.set(Reg);
+  auto IsLost = [&](MCPhysReg Reg) {
+    return Physicals[Reg].Id != NoId && MachineOperand::clobbersPhysReg(Mask, Reg);
+  };
+  // Where x86 takes an argument in `edi` out of a mask it leaves `rdi` in, though nothing saves it.
   auto IsNamed = [&](MCPhysReg Reg) {
-    return IsListed[Reg] || (Mask && MachineOperand::clobbersPhysReg(Mask, Reg));
+    return IsListed[Reg] ||
+           (Mask &&
+            (IsLost(Reg) || (Physicals[Reg].NumLanes == 1 && any_of(TRI->subregs(Reg), IsLost))));
   };
   BitVector IsPart(Regs.size());
   SmallVector<RegId> Named, Except;

@@ -74,6 +74,8 @@ public:
   }
   /// The registers that always have one value.
   llvm::ArrayRef<llvm::MCPhysReg> constants() const { return Constants; }
+  /// The other registers that instructions can name and no value is put in, such as the flags.
+  llvm::ArrayRef<llvm::MCPhysReg> statuses() const { return Statuses; }
 
   /// `NoId` if the class has no register that can hold a value.
   ClassId id(const llvm::TargetRegisterClass &RC) const { return ClassIds[RC.getID()]; }
@@ -117,7 +119,7 @@ private:
   std::vector<Physical> Physicals;
   std::vector<llvm::MCPhysReg> Regs;
   std::vector<RegId> Families;
-  llvm::SmallVector<llvm::MCPhysReg, 4> Constants;
+  llvm::SmallVector<llvm::MCPhysReg, 4> Constants, Statuses;
   uint32_t LeastScalable = UINT32_MAX;
   std::vector<ClassId> ClassIds;
   std::vector<Class> Classes;

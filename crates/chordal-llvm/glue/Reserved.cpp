@@ -22,7 +22,12 @@ bool substitute(MachineOperand &Use, MCRegister Reg, const TargetSubtargetInfo &
     Reg = Subtarget.getRegisterInfo()->getSubReg(Reg, Use.getSubReg());
   if (!Reg || Use.isTied() || Use.isImplicit())
     return false;
-  if (!MI.isCopy()) {
+  if (MI.isCopy()) {
+    // AArch64 has no move from zero to the stack pointer, which have the same number.
+    if (Register To = MI.getOperand(0).getReg();
+        To.isPhysical() && MI.getMF()->getRegInfo().isReserved(To))
+      return false;
+  } else {
     const TargetRegisterClass *RC =
         Subtarget.getInstrInfo()->getRegClass(MI.getDesc(), Use.getOperandNo());
     if (!isTargetSpecificOpcode(MI.getOpcode()) || !RC || !RC->contains(Reg))

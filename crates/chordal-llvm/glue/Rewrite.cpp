@@ -164,7 +164,7 @@ private:
       if (Allocation.Places[Operand].In == Place::Slot)
         InSlot = std::min(InSlot, Operand);
       else
-        assign(*MO, reg(Operand, MO->getSubReg()));
+        assign(*MO, reg(isUndefinedSelf(*MO, Begin) ? Begin : Operand, MO->getSubReg()));
     }
     if (O.Is == Origin::PartialDef)
       MachineInstrBuilder(MF, O.MI)
@@ -174,6 +174,12 @@ private:
       assign(O.MI->getOperand(1), reg(Begin));
     return !O.MI || O.Is == Origin::Leaning || (Chosen == Form::AsWritten && InSlot == NoIndex) ||
            changeForm(I, InSlot);
+  }
+
+  /// As in `%a = XOR undef %a, undef %a`, which is zero only if all three are one register.
+  bool isUndefinedSelf(const MachineOperand &MO, uint32_t First) const {
+    return MO.isUndef() && !MO.isTied() &&
+           T.Values[MO.getReg().virtRegIndex()] == T.Operands[First].Value;
   }
 
   static void assign(MachineOperand &MO, MCRegister Reg) {

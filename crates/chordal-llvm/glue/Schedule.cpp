@@ -6,6 +6,7 @@
 #include "llvm/Analysis/AliasAnalysis.h"
 #include "llvm/CodeGen/LiveIntervals.h"
 #include "llvm/CodeGen/MachineDominators.h"
+#include "llvm/CodeGen/MachineInstrBuilder.h"
 #include "llvm/CodeGen/MachineLoopInfo.h"
 #include "llvm/CodeGen/MachineScheduler.h"
 #include "llvm/CodeGen/RegisterClassInfo.h"
@@ -78,8 +79,31 @@ char SchedulingPass::ID;
 /// To the pass manager this is LLVM's analysis.
 class IntervalsOnDemand : public LiveIntervalsWrapperPass {
   bool runOnMachineFunction(MachineFunction &MF) override {
-    return backendOf(MF).needsLiveIntervals(MF) &&
-           LiveIntervalsWrapperPass::runOnMachineFunction(MF);
+    if (!backendOf(MF).needsLiveIntervals(MF))
+      return false;
+    const MachineRegisterInfo &MRI = MF.getRegInfo();
+    auto IsPhi = [](const MachineInstr &MI) { return MI.isPHI(); };
+    for (unsigned Index = 0, End = MRI.getNumVirtRegs(); Index < End; ++Index)
+      if (Register Reg = Register::index2VirtReg(Index);
+          !MRI.def_empty(Reg) && any_of(MRI.use_instructions(Reg), IsPhi))
+        keepAlive(MF, Reg);
+    LiveIntervalsWrapperPass::runOnMachineFunction(MF);
+    return true;
+  }
+
+  /// LLVM overlooks phis when it shrinks an interval to its uses, and would take a value that only
+  /// they read for dead. So a copy reads it too, which comes to nothing in allocation.
+  void keepAlive(MachineFunction &MF, Register Reg) {
+    MachineRegisterInfo &MRI = MF.getRegInfo();
+    MachineInstr &Def = *MRI.getVRegDef(Reg);
+    MachineBasicBlock &MBB = *Def.getParent();
+    auto Where = Def.isPHI() ? MBB.SkipPHIsAndLabels(MBB.begin())
+                             : std::next(MachineBasicBlock::iterator(Def));
+    MachineInstr *Copy =
+        BuildMI(MBB, Where, DebugLoc(), MF.getSubtarget().getInstrInfo()->get(TargetOpcode::COPY),
+                MRI.cloneVirtualRegister(Reg))
+            .addReg(Reg);
+    getAnalysis<SlotIndexesWrapperPass>().getSI().insertMachineInstrInMaps(*Copy);
   }
 };
 

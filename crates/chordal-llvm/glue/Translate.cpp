@@ -26,6 +26,7 @@ public:
     if (!File.hasSameSizes())
       return Reader.refuse("registers of another size than in the module's first function");
     emptyUnreachableBlocks();
+    mendStatuses(MF, File);
     File.Hooks.prepare(MF);
     T.Values.assign(MF.getRegInfo().getNumVirtRegs(), NoIndex);
     forwardConstantRegisters(MF, File);
@@ -243,6 +244,9 @@ void Translation::reorder(InstId First, ArrayRef<InstId> Order) {
 }
 
 void emptyBlock(MachineBasicBlock &MBB) {
+  for (const MachineInstr &MI : MBB)
+    if (MI.shouldUpdateAdditionalCallInfo())
+      MBB.getParent()->eraseAdditionalCallInfo(&MI);
   MBB.clear();
   MBB.clearLiveIns();
   while (!MBB.succ_empty())

@@ -160,6 +160,9 @@ void guardExit(llvm::MachineInstr &Call);
 /// Removes a block's instructions and edges. Whatever has its address keeps it.
 void emptyBlock(llvm::MachineBasicBlock &MBB);
 
+/// Takes `dead` and `killed` off a status register wherever it is read afterwards.
+void mendStatuses(llvm::MachineFunction &MF, const RegisterFile &File);
+
 /// Makes instructions read a constant register in place of a copy of it.
 void forwardConstantRegisters(llvm::MachineFunction &MF, const RegisterFile &File);
 

@@ -37,10 +37,12 @@ class AArch64 : public Backend {
              Name.starts_with("FORM_TRANSPOSED");
     };
     auto HasSpecial = [&](const MachineBasicBlock &MBB) { return any_of(MBB, IsSpecial); };
-    return MF.getFunction().getFnAttribute("target-features").getValueAsString().contains("+sme") &&
-                   any_of(MF, HasSpecial)
-               ? "SME's changes of mode and strided tuples"
-               : "";
+    // A function that runs in either mode changes it even without SME, and may have SVE's vectors.
+    const TargetSubtargetInfo &Subtarget = MF.getSubtarget();
+    bool MayHave = Subtarget.checkFeatures("+sme") ||
+                   (MF.getFunction().hasFnAttribute("aarch64_pstate_sm_compatible") &&
+                    Subtarget.checkFeatures("+sve"));
+    return MayHave && any_of(MF, HasSpecial) ? "SME's changes of mode and strided tuples" : "";
   }
 
   bool neverHoldsValues(StringRef Register) const override {

@@ -10,6 +10,17 @@ using namespace llvm;
 namespace chordal {
 namespace {
 
+/// A jump over more than a megabyte takes a register, which may be saved in the frame for it.
+bool mayJumpFar(const MachineFunction &MF) {
+  // This leaves room for spill code, and for what the pseudo-instructions become.
+  constexpr uint64_t MostBytes = 1 << 17;
+  uint64_t Bytes = 0;
+  for (const MachineBasicBlock &MBB : MF)
+    for (const MachineInstr &MI : instructionsWithoutDebug(MBB.begin(), MBB.end()))
+      Bytes += MI.isInlineAsm() ? MF.getSubtarget().getInstrInfo()->getInstSizeInBytes(MI) : 4;
+  return Bytes > MostBytes;
+}
+
 class RISCV : public Backend {
   StringRef name() const override { return "riscv64"; }
   bool handles(const Triple &T) const override { return T.getArch() == Triple::riscv64; }
@@ -125,10 +136,10 @@ class RISCV : public Backend {
     const Function &F = MF.getFunction();
     // With these, one instruction or call saves a whole range of registers.
     bool SavesRanges = !MF.getSubtarget().checkFeatures("-save-restore,-zcmp,-xqccmp");
-    return !is_contained({CallingConv::C, CallingConv::Fast}, F.getCallingConv()) || SavesRanges ||
-                   F.hasFnAttribute("interrupt") || F.hasFnAttribute("hw-shadow-stack")
-               ? Saves::OnEntry
-               : Saves::WrappedWithFrame;
+    if (!is_contained({CallingConv::C, CallingConv::Fast}, F.getCallingConv()) || SavesRanges ||
+        F.hasFnAttribute("interrupt") || F.hasFnAttribute("hw-shadow-stack"))
+      return Saves::OnEntry;
+    return mayJumpFar(MF) ? Saves::Wrapped : Saves::WrappedWithFrame;
   }
 
   /// Beyond two immediates it takes a scratch register to move the stack pointer.

@@ -5,6 +5,7 @@
 #include "X86Moves.h"
 #include "chordal/Backend.h"
 #include "llvm/CodeGen/MachineFrameInfo.h"
+#include "llvm/CodeGen/MachineInstrBuilder.h"
 #include "llvm/CodeGen/MachineRegisterInfo.h"
 #include "llvm/CodeGen/TargetFrameLowering.h"
 #include "llvm/CodeGen/TargetRegisterInfo.h"
@@ -47,6 +48,41 @@ void prepareCalls(MachineFunction &MF) {
   }
 }
 
+/// APX has results of 8 and 16 bits that clear the rest of their register. A move or a reload of so
+/// few bits does not, so whatever counts on the zeros makes them itself.
+void extendNarrowResults(MachineFunction &MF) {
+  static const unsigned OfByte = opcodeNamed(MF, "MOVZX32rr8"),
+                        OfWord = opcodeNamed(MF, "MOVZX32rr16");
+  static const TargetRegisterClass *Narrow = classNamed(MF, "GR32");
+  const TargetRegisterInfo &TRI = *MF.getSubtarget().getRegisterInfo();
+  static const unsigned Low =
+      TRI.getSubRegIndex(registerNamed(MF, "RAX"), registerNamed(MF, "EAX"));
+  MachineRegisterInfo &MRI = MF.getRegInfo();
+  const TargetInstrInfo &TII = *MF.getSubtarget().getInstrInfo();
+  for (MachineBasicBlock &MBB : MF)
+    for (MachineInstr &MI : MBB) {
+      if (!MI.isSubregToReg() && !(MI.isInsertSubreg() && MI.getOperand(1).isUndef()))
+        continue;
+      MachineOperand &Part = MI.getOperand(2);
+      const MachineInstr *Def = Part.getReg().isVirtual() ? MRI.getVRegDef(Part.getReg()) : nullptr;
+      StringRef Name = Def ? TII.getName(Def->getOpcode()) : "";
+      unsigned Bytes = TRI.getSpillSize(*MRI.getRegClass(MI.getOperand(0).getReg()));
+      if (Bytes < 4 || (!Name.starts_with("SETZU") && !Name.starts_with("IMULZU16")))
+        continue;
+      Register Extended = MRI.createVirtualRegister(Narrow);
+      BuildMI(MBB, MI, MI.getDebugLoc(), TII.get(Name[0] == 'S' ? OfByte : OfWord), Extended)
+          .add(Part);
+      Part.setReg(Extended);
+      if (Bytes == 8) {
+        MI.getOperand(3).setImm(Low);
+        continue;
+      }
+      MI.removeOperand(3);
+      MI.removeOperand(1);
+      MI.setDesc(TII.get(TargetOpcode::COPY));
+    }
+}
+
 class X86 : public Backend {
   StringRef name() const override { return "x86-64"; }
   bool handles(const Triple &T) const override { return T.getArch() == Triple::x86_64; }
@@ -63,6 +99,8 @@ class X86 : public Backend {
 
   void prepare(MachineFunction &MF) const override {
     prepareCalls(MF);
+    if (MF.getSubtarget().checkFeatures("+zu"))
+      extendNarrowResults(MF);
     const Function &F = MF.getFunction();
     if (MF.getTarget().getOptLevel() != CodeGenOptLevel::None && !F.hasOptNone() && !isPlain(F))
       exposeMoves(MF);

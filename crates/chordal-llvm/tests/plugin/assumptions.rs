@@ -1,12 +1,20 @@
 //! What LLVM's other passes, unwinders and processors count on, and the checker cannot see.
 
-use crate::targets::{AARCH64, HEXAGON};
+use std::process::Command;
+
+use crate::targets::{AARCH64, HEXAGON, RISCV, RVV};
 use crate::tools::*;
 
-/// The assembly of machine code that is in SSA form.
+/// Compiles machine code that is in SSA form.
+fn llc(source: &str, machine: &str) -> Command {
+    let flags = ["-start-before=processimpdefs", "-verify-machineinstrs", "-chordal-check"];
+    let mut command = tool("llc");
+    command.args(["-load", &plugin(), "-mtriple", machine, source]).args(flags);
+    command
+}
+
 fn finish_mir(source: &str, machine: &str) -> String {
-    let flags = ["-start-before=processimpdefs", "-verify-machineinstrs", "-chordal-check", "-o=-"];
-    output(tool("llc").args(["-load", &plugin(), "-mtriple", machine, source]).args(flags))
+    output(llc(source, machine).arg("-o=-"))
 }
 
 #[test]
@@ -89,4 +97,70 @@ fn a_long_constant_of_a_mux_is_not_cut_short() {
 fn outlined_code_passes_the_verifier() {
     let code = AARCH64.code("assumptions/outlined.c", "pass", &["-Oz"]);
     assert!(code.contains("OUTLINED_FUNCTION"), "{code}");
+}
+
+#[test]
+fn a_vector_length_that_only_a_phi_reads_is_kept() {
+    RVV.behaves_as_stock("assumptions/lengths.c");
+}
+
+#[test]
+fn a_far_jump_finds_the_frame_set_up() {
+    RISCV.behaves_as_stock("assumptions/far.c");
+}
+
+#[test]
+fn a_register_is_lost_to_a_call_if_any_part_of_it_is() {
+    assert_eq!(build_and_run(&mut chordal("assumptions/arguments.c", &["-O2", "-w"])), "2a\n");
+}
+
+#[test]
+fn a_reserved_register_leaves_the_rest_of_its_pair_free() {
+    let code = RISCV.code("assumptions/fixed.c", "neighbour", &["-O2", "-ffixed-x24"]);
+    assert!(code.contains("sd\ts9"), "{code}");
+}
+
+#[test]
+fn flags_that_are_read_are_not_taken_for_dead() {
+    let assembly = finish_mir("assumptions/flags.mir", "x86_64");
+    assert!(assembly.contains("addq") && !assembly.contains("leaq"), "{assembly}");
+}
+
+#[test]
+fn an_undefined_read_of_the_result_names_its_register() {
+    let assembly = finish_mir("assumptions/self.mir", "x86_64");
+    assert!(assembly.contains("xorq\t%rdx, %rdx"), "{assembly}");
+}
+
+/// Above -O0, LLVM's propagation of copies makes the same mistake.
+#[test]
+fn zero_reaches_the_stack_pointer_through_a_register() {
+    let code = AARCH64.code("assumptions/zero.ll", "clear", &["-O0", "-w"]);
+    assert!(code.contains("mov\tsp, x"), "{code}");
+}
+
+#[test]
+fn operands_that_the_library_would_not_see_are_refused() {
+    for (source, machine, named) in [
+        ("refused/dead.mir", "x86_64", "reading RAX after a write that is marked dead"),
+        ("refused/tied.mir", "aarch64", "ties between virtual and physical registers"),
+    ] {
+        let errors = errors(&mut llc(source, machine));
+        assert!(errors.contains(named), "{errors}");
+    }
+}
+
+#[test]
+fn a_branch_keeps_its_registers_when_its_edge_is_split() {
+    let assembly = finish_mir("assumptions/branch.mir", "aarch64");
+    assert!(assembly.contains("z\tx2, .LBB"), "{assembly}");
+}
+
+#[test]
+fn a_narrow_result_is_extended_after_it_has_moved() {
+    let flags = ["-O2", "-mapx-features=zu", "-S", "-o", "-"];
+    let assembly = output(&mut chordal("assumptions/narrow.c", &flags));
+    for (first, extension) in [("#NO_APP", "movzbl"), ("imulzuw", "movzwl")] {
+        assert!(assembly.split_once(first).unwrap().1.contains(extension), "{assembly}");
+    }
 }

@@ -25,7 +25,7 @@ const SVE: Machine = Machine {
 };
 pub const RISCV: Machine =
     Machine { flags: &["--target=riscv64-linux-gnu"], qemu: &["qemu-riscv64"] };
-const RVV: Machine = Machine {
+pub const RVV: Machine = Machine {
     flags: &["--target=riscv64-linux-gnu", "-march=rv64gcv"],
     qemu: &["qemu-riscv64", "-cpu", "rv64,v=true,vlen=256,vext_spec=v1.0"],
 };
@@ -78,7 +78,7 @@ impl Machine {
         printed
     }
 
-    fn behaves_as_stock(self, source: &str) {
+    pub fn behaves_as_stock(self, source: &str) {
         let expected = self.run(&mut stock(source, &self.with(&["-O1"])));
         for flags in [&["-O0"][..], &["-O3", "-g"]] {
             assert_eq!(self.run(&mut chordal(source, &self.with(flags))), expected, "{flags:?}");
@@ -190,9 +190,13 @@ fn a_fast_path_returns_before_the_frame_is_up() {
 
 #[test]
 fn a_change_of_vector_mode_is_refused_by_name() {
-    let flags = AARCH64.with(&["-march=armv9-a+sme", "-c"]);
-    let errors = errors(&mut chordal("refused/streaming.c", &flags));
-    assert!(errors.contains("no support for SME's changes of mode"), "{errors}");
+    for (source, features) in [
+        ("refused/streaming.c", "-march=armv9-a+sme"),
+        ("refused/either_mode.c", "-march=armv8-a+sve"),
+    ] {
+        let errors = errors(&mut chordal(source, &AARCH64.with(&[features, "-c"])));
+        assert!(errors.contains("no support for SME's changes of mode"), "{errors}");
+    }
 }
 
 pub fn llvm_config(option: &str) -> Vec<String> {
