@@ -243,14 +243,14 @@ void InstructionReader::gatherPhysical(const MachineInstr &MI, MachineOperand &M
 
 InstructionReader::Held *InstructionReader::held(MCRegister Reg) {
   Held &H = Holders[File[Reg].Family];
-  if (H.In != Current)
+  if (!isLive(H))
     return nullptr;
   return File[Reg].NumLanes == 1 && File[H.Reg].NumLanes == 1 ? &H : heldInLanes(Reg);
 }
 
 void InstructionReader::hold(MCRegister Reg, ValueId Value, Held::Extent Width) {
   for (RegId Family : File.families(Reg))
-    Holders[Family] = {Current, Value, MCPhysReg(Reg.id()), Width};
+    Holders[Family] = {stamp(), Value, MCPhysReg(Reg.id()), Width};
 }
 
 void InstructionReader::widen(Held &H, ClassId Class) {
@@ -272,7 +272,7 @@ void InstructionReader::readPhysical(MCRegister Reg, Role Access) {
     if (File[Reg].NumLanes > 1)
       for (RegId Family : File.families(Reg))
         readPhysical(File.reg(Family), Access);
-    else if (Holders[File[Reg].Family].DiedIn == Current)
+    else if (const Held &Last = Holders[File[Reg].Family]; Last.In == stamp() && !isLive(Last))
       refuse(Twine("reading ") + TRI.getName(Reg) + " after a write that is marked dead");
     return;
   }
@@ -307,8 +307,7 @@ void InstructionReader::defineWrites(Inst &I) {
   for (Write W : Writes)
     if (!IsDefinition(W)) {
       Clobbered.push_back(W.Reg);
-      for (RegId Family : File.families(W.Reg))
-        Holders[Family] = Held::dead(Current);
+      hold(W.Reg, NoIndex, Held::Dead);
     }
   for (Write W : Writes) {
     const RegisterFile::Physical &P = File[W.Reg];

@@ -82,15 +82,13 @@ private:
 
   /// The value in a family of physical registers.
   struct Held {
-    const llvm::MachineBasicBlock *In = nullptr;
+    /// The `stamp` of the block where it was last written.
+    uint32_t In;
     ValueId Value;
     llvm::MCPhysReg Reg;
-    /// Nothing says how much of the register the value fills, so its readers decide.
-    enum Extent : uint8_t { Settled, Unread, Growing } Width;
-    /// The block, if the last write to the family there was marked dead.
-    const llvm::MachineBasicBlock *DiedIn = nullptr;
-
-    static Held dead(const llvm::MachineBasicBlock *In) { return {nullptr, 0, 0, Settled, In}; }
+    /// Nothing says how much of the register the value fills, so its readers decide. After a
+    /// write that is marked `Dead` there is no value.
+    enum Extent : uint8_t { Settled, Unread, Growing, Dead } Width;
   };
 
   /// A physical register that the instruction being read writes.
@@ -126,6 +124,8 @@ private:
     return llvm::find(Sites, &MO) - Sites.begin();
   }
   void readPhysical(llvm::MCRegister Reg, Role Access);
+  uint32_t stamp() const { return Current->getNumber() + 1; }
+  bool isLive(const Held &H) const { return H.In == stamp() && H.Width != Held::Dead; }
   Held *held(llvm::MCRegister Reg);
   void hold(llvm::MCRegister Reg, ValueId Value, Held::Extent Width);
   void widen(Held &H, ClassId Class);

@@ -20,6 +20,10 @@ constexpr uint8_t LoadRematCost = 4;
 bool InstructionReader::offerRemat(const MachineInstr &MI, Inst &I) {
   if (Operands.size() != 1 || !Writes.empty() || Operands[0].Access != Role::Def)
     return false;
+  // Most that get here are loads of variables, which LLVM takes much longer to turn down.
+  if (MI.hasOneMemOperand() && MI.memoperands()[0]->getValue() &&
+      !MI.memoperands()[0]->isInvariant())
+    return false;
   if (MI.isCopy() ? !is_contained(File.constants(), MI.getOperand(1).getReg())
                   : !MI.getDesc().isRematerializable() || !TII.isTriviallyReMaterializable(MI))
     return false;

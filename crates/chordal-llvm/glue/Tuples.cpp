@@ -150,7 +150,7 @@ InstructionReader::Held *InstructionReader::heldInLanes(MCRegister Reg) {
   const RegisterFile::Physical &Wanted = File[Reg];
   Held &H = Holders[Wanted.Family];
   auto IsIntact = [&](RegId Family) {
-    return Holders[Family].In == Current && Holders[Family].Value == H.Value &&
+    return isLive(Holders[Family]) && Holders[Family].Value == H.Value &&
            Holders[Family].Reg == H.Reg;
   };
   if (!all_of(File.families(Reg), IsIntact))

@@ -27,6 +27,7 @@ namespace chordal {
 namespace {
 
 constexpr StringLiteral AsmMark = "chordal.group=";
+constexpr size_t PrefetchDistance = 4096;
 
 void report(const Instruction &At, const Twine &Message, DiagnosticSeverity Severity = DS_Error) {
   At.getContext().diagnose(DiagnosticInfoInlineAsm(
@@ -205,10 +206,14 @@ private:
       if (!MetadataKind && Known->WithAssembly && !Known->WithAssembly->contains(&F))
         continue;
       std::vector<Statement> Own;
-      for (Instruction &I : instructions(F))
-        if (auto *Call = dyn_cast<CallBase>(&I))
-          if (std::optional<Statement> S = statementAt(*Call, MetadataKind))
-            Own.push_back(std::move(*S));
+      for (BasicBlock &BB : F)
+        for (Instruction &I : BB) {
+          // The walk waits for memory, where instructions mostly lie in their order.
+          __builtin_prefetch(reinterpret_cast<char *>(&I) + PrefetchDistance);
+          if (auto *Call = dyn_cast<CallBase>(&I); Call && (MetadataKind || Call->isInlineAsm()))
+            if (std::optional<Statement> S = statementAt(*Call, MetadataKind))
+              Own.push_back(std::move(*S));
+        }
       if (!Own.empty() && !F.hasAvailableExternallyLinkage())
         Functions.push_back(std::move(Own));
     }
