@@ -17,25 +17,29 @@ pub(crate) const INFINITE: f32 = f32::INFINITY;
 struct Node {
     excess: u64,
     to_sink: u64,
-    /// The starts of two lists: the arcs out of it, and the reverses of those into it.
-    first_arcs: [u32; 2],
-    /// The first arc out of it that the greedy search has not given up on.
+    /// Its arcs lie from `first` to `end`: the reverses of those into it, and from `current` on those
+    /// out of it that the greedy search has not given up on. Until they are laid out, `first` and
+    /// `current` count the two kinds.
+    first: u32,
     current: u32,
+    end: u32,
     /// The distance to the sink through arcs with capacity left.
     distance: u32,
 }
 
-/// Arcs come in pairs: an even one, and its reverse just after.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 struct Arc {
     to: u32,
-    next: u32,
+    reverse: u32,
     capacity: u64,
 }
 
 #[derive(Default)]
 pub(crate) struct Cut {
     nodes: Vec<Node>,
+    /// The ends and the cost of each arc, as it was added.
+    added: Vec<(u32, u32, f32)>,
+    /// Node by node, so that a large graph is not a chain of cache misses. Stale ones may follow.
     arcs: Vec<Arc>,
     /// The nodes that reach the sink, nearest first.
     queue: Vec<u32>,
@@ -55,7 +59,7 @@ impl Cut {
     pub fn reset(&mut self, len: usize) {
         self.nodes.clear();
         self.nodes.resize(len, Node::NEW);
-        self.arcs.clear();
+        self.added.clear();
     }
 
     /// The same, given each node's arcs from the source and to the sink. A cost of zero is no arc.
@@ -93,14 +97,9 @@ impl Cut {
     /// It costs `cost` to have `from` on the source's side and `to` on the sink's.
     #[inline]
     pub fn arc(&mut self, from: u32, to: u32, cost: f32) {
-        let arc = self.arcs.len() as u32;
-        let next = core::mem::replace(&mut self.nodes[from as usize].first_arcs[0], arc);
-        self.nodes[from as usize].current = arc;
-        let back = core::mem::replace(&mut self.nodes[to as usize].first_arcs[1], arc + 1);
-        self.arcs.extend([
-            Arc { to, next, capacity: units(cost) },
-            Arc { to: from, next: back, capacity: 0 },
-        ]);
+        self.nodes[from as usize].current += 1;
+        self.nodes[to as usize].first += 1;
+        self.added.push((from, to, cost));
     }
 
     /// After [`solve`](Self::solve): whether `node` is on the sink's side.
@@ -109,8 +108,10 @@ impl Cut {
         self.nodes[node as usize].distance != NONE
     }
 
-    /// Finds the cheapest cut, and of those the one with the fewest nodes on the sink's side.
+    /// Finds the cheapest cut, and of those the one with the fewest nodes on the sink's side. That is
+    /// quickest if the sink has room for most of what the source offers.
     pub fn solve(&mut self) {
+        self.lay_out();
         self.pour();
         let mut sweeps = 2;
         while self.label() {
@@ -121,9 +122,27 @@ impl Cut {
                 sweeps -= 1;
                 for node in 0..self.nodes.len() as u32 {
                     self.discharge(node, |_, from, to| to < from);
-                    self.discharge(node, |arc, _, to| arc % 2 == 0 && to != NONE);
+                    self.discharge(node, |other, _, to| other > node && to != NONE);
                 }
             }
+        }
+    }
+
+    fn lay_out(&mut self) {
+        let mut len = 0;
+        for node in &mut self.nodes {
+            node.first += len;
+            node.current += node.first;
+            (node.end, len) = (node.current, node.current);
+        }
+        self.arcs.resize(self.arcs.len().max(len as usize), Arc::default());
+        let (nodes, arcs) = (self.nodes.as_mut_slice(), self.arcs.as_mut_slice());
+        for &(from, to, cost) in &self.added {
+            nodes[from as usize].current -= 1;
+            nodes[to as usize].first -= 1;
+            let (forth, back) = (nodes[from as usize].current, nodes[to as usize].first);
+            arcs[forth as usize] = Arc { to, reverse: back, capacity: units(cost) };
+            arcs[back as usize] = Arc { to: from, reverse: forth, capacity: 0 };
         }
     }
 
@@ -131,25 +150,25 @@ impl Cut {
     fn pour(&mut self) {
         let (nodes, arcs) = (self.nodes.as_mut_slice(), self.arcs.as_mut_slice());
         // Many roots may share one long path, so the effort is bounded.
-        let mut effort = 2 * arcs.len();
+        let mut effort = 4 * self.added.len();
         for root in 0..nodes.len() {
             let (mut at, mut flow) = (root, core::mem::take(&mut nodes[root].excess));
             while flow > 0 || !self.path.is_empty() {
                 let node = &mut nodes[at];
                 flow -= node.drain(flow);
-                if flow > 0 && node.current != NONE && effort > 0 {
+                if flow > 0 && node.current < node.end && effort > 0 {
                     // While an arc is on the path it is passed over, which is what ends a cycle.
                     let arc = &arcs[node.current as usize];
-                    let amount = flow.min(arc.capacity);
-                    self.path.push((core::mem::replace(&mut node.current, arc.next), flow));
-                    (at, flow, effort) = (arc.to as usize, amount, effort - 1);
+                    self.path.push((node.current, flow));
+                    node.current += 1;
+                    (at, flow, effort) = (arc.to as usize, flow.min(arc.capacity), effort - 1);
                 } else if let Some((arc, before)) = self.path.pop() {
-                    let [forth, back] = &mut arcs[arc as usize..][..2] else { unreachable!() };
-                    let sent = before.min(forth.capacity) - flow;
-                    forth.capacity -= sent;
-                    back.capacity += sent;
-                    at = back.to as usize;
-                    if flow == 0 && forth.capacity > 0 {
+                    let Arc { reverse, capacity, .. } = arcs[arc as usize];
+                    let sent = before.min(capacity) - flow;
+                    arcs[arc as usize].capacity -= sent;
+                    arcs[reverse as usize].capacity += sent;
+                    at = arcs[reverse as usize].to as usize;
+                    if flow == 0 && sent < capacity {
                         nodes[at].current = arc;
                     }
                     flow = before - sent;
@@ -175,45 +194,39 @@ impl Cut {
         }
         let (mut done, mut active) = (0, false);
         while done < len {
-            let Node { first_arcs, distance, excess, .. } = nodes[queue[done] as usize];
+            let Node { first, end, distance, excess, .. } = nodes[queue[done] as usize];
             (done, active) = (done + 1, active | (excess > 0));
-            // Both lists in one loop, which then ends only once.
-            let [mut arc, mut second] = first_arcs;
-            loop {
-                (arc, second) = select(arc == NONE, (second, NONE), (arc, second));
-                let Some(&Arc { to, next, .. }) = arcs.get(arc as usize) else { break };
+            for &Arc { to, reverse, .. } in &arcs[first as usize..end as usize] {
                 let other = &mut nodes[to as usize];
-                let is_new = (other.distance == NONE) & (arcs[arc as usize ^ 1].capacity > 0);
+                // Where the answer does not matter, any arc will do that is in the cache.
+                let way = &arcs[select(other.distance == NONE, reverse, first) as usize];
+                let is_new = (other.distance == NONE) & (way.capacity > 0);
                 other.distance = select(is_new, distance + 1, other.distance);
                 queue[len] = to;
-                (len, arc) = (len + usize::from(is_new), next);
+                len += usize::from(is_new);
             }
         }
         self.queue.truncate(len);
         active
     }
 
-    /// Pushes a node's excess along the arcs that `admits`, given the arc and both distances.
+    /// Pushes a node's excess along the arcs that `admits`, given the other node and both distances.
     #[inline]
     fn discharge(&mut self, node: u32, admits: impl Fn(u32, u32, u32) -> bool) {
         let (nodes, arcs) = (self.nodes.as_mut_slice(), self.arcs.as_mut_slice());
-        let Node { first_arcs, distance, mut excess, .. } = nodes[node as usize];
+        let Node { first, end, distance, mut excess, .. } = nodes[node as usize];
         if excess == 0 {
             return;
         }
         excess -= nodes[node as usize].drain(excess);
-        for mut arc in first_arcs {
-            while excess > 0 && arc != NONE {
-                let Arc { to, next, capacity } = arcs[arc as usize];
-                let other = &mut nodes[to as usize];
-                if to != node && admits(arc, distance, other.distance) {
-                    let amount = excess.min(capacity);
-                    excess -= amount;
-                    other.excess = other.excess.saturating_add(amount);
-                    arcs[arc as usize].capacity -= amount;
-                    arcs[arc as usize ^ 1].capacity += amount;
-                }
-                arc = next;
+        for arc in (first as usize..end as usize).rev() {
+            let Arc { to, reverse, capacity } = arcs[arc];
+            let (other, amount) = (&mut nodes[to as usize], excess.min(capacity));
+            if amount > 0 && to != node && admits(to, distance, other.distance) {
+                excess -= amount;
+                other.excess = other.excess.saturating_add(amount);
+                arcs[arc].capacity -= amount;
+                arcs[reverse as usize].capacity += amount;
             }
         }
         nodes[node as usize].excess = excess;
@@ -221,8 +234,7 @@ impl Cut {
 }
 
 impl Node {
-    const NEW: Node =
-        Node { excess: 0, to_sink: 0, first_arcs: [NONE; 2], current: NONE, distance: NONE };
+    const NEW: Node = Node { excess: 0, to_sink: 0, first: 0, current: 0, end: 0, distance: NONE };
 
     /// Sends as much of `flow` to the sink as fits, and returns how much that is.
     #[inline]

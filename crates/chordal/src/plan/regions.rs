@@ -15,7 +15,7 @@ use crate::links::Linkage;
 use crate::module::graph::Graph;
 use crate::module::summary::{direct_calls, entries, in_tail_cycles};
 use crate::module::{Access, Procedure, Room};
-use crate::util::NONE;
+use crate::util::{NONE, PushIf};
 
 // Costs are in loads.
 /// The moves that holding a global adds to a procedure.
@@ -145,14 +145,17 @@ impl<'a> Planner<'a> {
         self.candidates.drain(..).for_each(|it| self.nodes[it.procedure as usize] = NONE);
         self.writers.drain(..).for_each(|writer| self.is_writer[writer as usize] = false);
 
-        let mut pending: Vec<u32> =
-            users.iter().filter(|it| it.1.stores.is_some()).map(|it| it.0).collect();
-        while let Some(writer) = pending.pop() {
-            self.effort += 1;
-            if self.spares(writer) {
-                self.is_writer[writer as usize] = true;
-                self.writers.push(writer);
-                pending.extend(self.callers.edges(writer).iter().map(|edge| edge.0));
+        let storers = users.iter().filter(|it| it.1.stores.is_some()).map(|it| it.0);
+        let (mut found, mut done) = (storers.collect::<Vec<_>>(), 0);
+        while !found.is_empty() {
+            self.effort += found.len();
+            for writer in found.drain(..) {
+                let is_new = self.spares(writer);
+                self.is_writer[writer as usize] |= is_new;
+                self.writers.push_if(writer, is_new);
+            }
+            for &writer in &self.writers[core::mem::replace(&mut done, self.writers.len())..] {
+                found.extend(self.callers.edges(writer).iter().map(|edge| edge.0));
             }
         }
 
@@ -161,9 +164,9 @@ impl<'a> Planner<'a> {
             for (procedure, loads) in core::mem::take(&mut level) {
                 let index = procedure as usize;
                 self.effort += 1;
-                let has_room = self.room[index].is_some() && terms[index].holds.len() < MOST_HELD;
-                if has_room && self.nodes[index] == NONE {
-                    self.effort += self.procedures[index].calls.len();
+                let has_room =
+                    || self.room[index].is_some() && terms[index].holds.len() < MOST_HELD;
+                if self.nodes[index] == NONE && has_room() {
                     self.nodes[index] = self.candidates.len() as u32;
                     self.candidates.push(Candidate {
                         procedure,
@@ -175,11 +178,17 @@ impl<'a> Planner<'a> {
                 }
             }
         }
+        // In this order the procedures of a large region are read straight through memory.
+        self.candidates.sort_unstable_by_key(|it| it.procedure);
+        for (node, &Candidate { procedure, .. }) in (0..).zip(&self.candidates) {
+            self.nodes[procedure as usize] = node;
+            self.effort += self.procedures[procedure as usize].calls.len();
+        }
     }
 
     /// Marks the candidates that are to hold the global, and returns what that saves, times `scale`.
     fn cut(&mut self, bank: usize, scale: f32, terms: &[Terms]) -> f32 {
-        // Holders are on the sink's side. For each candidate, the cost of being outside and inside.
+        // For each candidate, the cost of being outside and inside.
         let mut costs = Vec::with_capacity(self.candidates.len());
         let mut arcs = Vec::new();
         // For each, the calls that can bring it the value. On the others it is loaded.
@@ -213,16 +222,19 @@ impl<'a> Planner<'a> {
             .map(|((runs, [outside, inside]), served)| [outside, inside + (runs - served).max(0.0)])
             .collect();
 
-        self.cut.reset(costs.len());
-        for (node, &[outside, inside]) in (0..).zip(&costs) {
-            self.cut.sink_arc(node, outside.min(f32::MAX));
-            self.cut.source_arc(node, inside.min(f32::MAX));
-        }
+        // Holders are on the source's side: few gain, so their flow soon finds the sink. Each pays a
+        // little for it, so that none holds the global for nothing.
+        let bounded = |cost: f32| cost.min(f32::MAX);
+        self.cut.reset_with(
+            costs.iter().map(|&[outside, inside]| {
+                (bounded(outside), bounded(inside).max(f32::MIN_POSITIVE))
+            }),
+        );
         arcs.retain(|arc| arc.0 != arc.1);
-        arcs.iter().for_each(|&(from, to, cost)| self.cut.arc(from, to, cost.min(f32::MAX)));
+        arcs.iter().for_each(|&(from, to, cost)| self.cut.arc(to, from, bounded(cost)));
         self.cut.solve();
 
-        let holds = |node| self.cut.is_sink_side(node);
+        let holds = |node| !self.cut.is_sink_side(node);
         (0..).zip(&mut self.candidates).for_each(|(node, candidate)| candidate.holds = holds(node));
         let saved = (0..).zip(&costs).filter(|it| holds(it.0)).map(|(_, cost)| cost[0] - cost[1]);
         let crossed = arcs.iter().filter(|arc| !holds(arc.0) && holds(arc.1)).map(|arc| arc.2);
