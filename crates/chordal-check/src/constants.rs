@@ -10,29 +10,30 @@ use alloc::vec::Vec;
 use chordal::{Function, Id, Inst, Kind, Value};
 
 /// By value: the instruction that makes it.
+#[derive(Default)]
 pub(crate) struct Constants(Vec<Option<Inst>>);
 
 impl Constants {
-    /// The rules for homes and references count on dead names being forgotten, so a function with
-    /// either is taken to have none.
+    /// No reference counts as one, since a collector may move it.
     pub fn new(function: &Function) -> Self {
         let mut recipes = vec![None; function.values().len()];
-        if function.homes.is_empty() && function.references.is_empty() {
-            for inst in function.all_insts() {
-                let instruction = function.instruction(inst);
-                if let (Some(_), Kind::Plain, [result]) =
-                    (instruction.remat, instruction.kind, function.operands(inst))
-                    && result.role.is_def()
-                {
-                    recipes[result.value.index()] = Some(inst);
-                }
+        for inst in function.all_insts() {
+            let instruction = function.instruction(inst);
+            if let (Some(_), Kind::Plain, [result]) =
+                (instruction.remat, instruction.kind, function.operands(inst))
+                && result.role.is_def()
+            {
+                recipes[result.value.index()] = Some(inst);
             }
+        }
+        for reference in &function.references {
+            recipes.get_mut(reference.index()).map(Option::take);
         }
         Self(recipes)
     }
 
     pub fn recipe(&self, name: Value) -> Option<Inst> {
-        self.0[name.index()]
+        *self.0.get(name.index())?
     }
 
     pub fn contains(&self, name: Value) -> bool {

@@ -24,12 +24,19 @@ use crate::twice::{Owners, Stores, Writer};
 use crate::violation::{Fault, Finding, Verdict};
 
 pub(crate) fn check(subject: &Subject) -> Verdict {
+    match prove(subject, Constants::new(subject.function)) {
+        // A dead constant may stand for anything in a home, and only the slow way tells which are dead.
+        Err(_) if !subject.function.homes.is_empty() => prove(subject, Constants::default()),
+        verdict => verdict,
+    }
+}
+
+fn prove(subject: &Subject, constants: Constants) -> Verdict {
     let Subject { function, allocation, .. } = subject;
     let mut locations = allocation.locations.clone();
     locations.sort_by_key(|location| location.first);
     let returns_twice =
         function.all_insts().any(|inst| function.instruction(inst).kind == Kind::CallTwice);
-    let constants = Constants::new(function);
     let varies = |name| !constants.contains(name);
     let mut run = Run {
         collector: Collector::new(subject)?,

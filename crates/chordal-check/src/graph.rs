@@ -84,11 +84,16 @@ fn dominator_subtrees(order: &[Block], entries: &[Vec<(Block, Edge)>]) -> Vec<Ra
     const UNKNOWN: usize = usize::MAX;
     let mut parent = vec![UNKNOWN; order.len()];
     parent[0] = 0;
-    let mut changed = true;
-    while core::mem::take(&mut changed) {
+    let mut subtrees = vec![0..0; entries.len()];
+    loop {
+        let mut changed = false;
         for (at, block) in order.iter().enumerate().skip(1) {
             // From the first of many early exits, each of the others would have to climb all the way.
-            let sources = entries[block.index()].iter().rev().map(|(from, _)| rank[from.index()]);
+            let sources = entries[block.index()].iter().rev().map(|(from, _)| {
+                // So would the latch of each loop in a deep nest, to where it is known to lead.
+                let is_below = subtrees[block.index()].contains(&subtrees[from.index()].start);
+                if is_below { at } else { rank[from.index()] }
+            });
             let common = sources.filter(|&from| parent[from] != UNKNOWN).reduce(|mut a, mut b| {
                 while a != b {
                     (a, b) = (a.min(b), parent[a.max(b)]);
@@ -98,11 +103,18 @@ fn dominator_subtrees(order: &[Block], entries: &[Vec<(Block, Edge)>]) -> Vec<Ra
             let common = common.unwrap_or(UNKNOWN);
             changed |= core::mem::replace(&mut parent[at], common) != common;
         }
+        subtrees = number_tree(order, &parent, entries.len());
+        if !changed {
+            return subtrees;
+        }
     }
+}
 
+/// The subtree of each of `blocks` blocks, given the rank of the parent of each rank.
+fn number_tree(order: &[Block], parent: &[usize], blocks: usize) -> Vec<Range<usize>> {
     let mut size = vec![1; order.len()];
     (1..order.len()).rev().for_each(|at| size[parent[at]] += size[at]);
-    let mut subtrees = vec![0..0; entries.len()];
+    let mut subtrees = vec![0..0; blocks];
     let mut unused = vec![0; order.len()];
     for (at, block) in order.iter().enumerate() {
         let start = unused[parent[at]];
