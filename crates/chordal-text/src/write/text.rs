@@ -34,35 +34,52 @@ pub fn quote(name: &str) -> String {
 }
 
 /// A distinct token for each id of one kind. Each depends only on the names before it.
-pub struct Labels<I>(Vec<String>, PhantomData<I>);
+pub struct Labels<I> {
+    /// All of them, end to end.
+    text: String,
+    /// Where each starts, and where the last ends.
+    starts: Vec<usize>,
+    id: PhantomData<I>,
+}
 
 impl<I: Id> Labels<I> {
-    pub fn new(names: impl ExactSizeIterator<Item = impl AsRef<str>>) -> Self {
+    pub fn new<'n>(names: impl ExactSizeIterator<Item = impl Into<Cow<'n, str>>>) -> Self {
         let mut taken = HashSet::with_capacity_and_hasher(names.len(), Default::default());
-        let label = |(index, name): (usize, _)| {
-            let mut name = AsRef::<str>::as_ref(&name).to_owned();
+        Self::write(names.enumerate(), |text, (index, name)| {
+            let mut name: Cow<'_, str> = name.into();
             while !taken.insert(name.clone()) {
-                put!(&mut name, ".{index}");
+                put!(name.to_mut(), ".{index}");
             }
-            if let Cow::Owned(quoted) = token(&name) { quoted } else { name }
-        };
-        Self(names.enumerate().map(label).collect(), PhantomData)
+            text.push_str(&token(&name));
+        })
     }
 
     /// Labels for `count` ids, of which the first are called `names` and the others by number.
     pub fn numbered(names: &[Cow<'_, str>], count: usize, prefix: &str) -> Self {
-        let number = |index| format!("{prefix}{index}");
         if names.is_empty() {
-            return Self((0..count).map(number).collect(), PhantomData);
+            return Self::write(0..count, |text, index| put!(text, "{prefix}{index}"));
         }
-        Self::new((0..count).map(|i| names.get(i).cloned().unwrap_or_else(|| number(i).into())))
+        Self::new((0..count).map(|index| match names.get(index) {
+            Some(name) => Cow::Borrowed(&**name),
+            None => format!("{prefix}{index}").into(),
+        }))
+    }
+
+    fn write<T>(items: impl Iterator<Item = T>, mut label: impl FnMut(&mut String, T)) -> Self {
+        let mut text = String::new();
+        let ends = items.map(|item| {
+            label(&mut text, item);
+            text.len()
+        });
+        let starts = std::iter::once(0).chain(ends).collect();
+        Self { text, starts, id: PhantomData }
     }
 
     /// An id that does not exist gets a label that the reader will point at.
     pub fn get(&self, id: I) -> Cow<'_, str> {
-        match self.0.get(id.index()) {
-            Some(label) => label.into(),
-            None => format!("\"no such id: {}\"", id.index()).into(),
+        match self.starts.get(id.index()..) {
+            Some(&[start, end, ..]) => self.text[start..end].into(),
+            _ => format!("\"no such id: {}\"", id.index()).into(),
         }
     }
 
