@@ -100,3 +100,25 @@ fn the_generator_uses_the_whole_input_model() {
         remat 0,remat 1,remat 2,pinned,except,uncopyable,Splittable,Unsplittable,Exceptional";
     assert_eq!(seen, operands.chain(others.split(',').map(String::from)).collect());
 }
+
+#[test]
+fn the_edges_of_a_block_that_never_runs_share_its_frequency() {
+    let text = "version 1
+        target x86-64
+        function rare
+        entry: {freq 1}
+            test -> cold, done
+        cold: {freq 0}
+            test -> colder, done
+        colder: {freq 0}
+            jmp -> done
+        done: {freq 1}
+            ret
+        end";
+    let module = chordal_text::read_module(text).unwrap();
+    let (function, mut allocator) = (&module.functions[0].function, Allocator::default());
+    allocator.allocate(&module.target, function).unwrap();
+    let explanation = allocator.explain(&module.target, function);
+    let leaving: f32 = explanation.edge_frequencies[2..4].iter().sum();
+    assert!((leaving / explanation.pieces[1].frequency - 1.0).abs() < 0.01);
+}

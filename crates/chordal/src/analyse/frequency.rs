@@ -18,6 +18,9 @@ const UNLIKELY: f32 = 1.0 / 4096.0;
 const CALLING: [f32; 2] = [0.35, 0.65];
 const MOST_TRIPS: f32 = 1024.0;
 const LEAST: f32 = 1e-7;
+/// The least for an edge. It is far below that for a block, or else each edge of a block that never runs
+/// would seem certain, and the chance of a use beyond them would double at every branch.
+const LEAST_ON_EDGE: f32 = LEAST * LEAST;
 const MOST: f32 = 1e9;
 
 /// What one instruction at `frequency` counts for. It takes up space even if it never runs.
@@ -57,7 +60,7 @@ impl Flow {
             self.estimate(function);
         }
         for edge in self.edges.iter_mut() {
-            edge.frequency = (edge.frequency * self.blocks[edge.from].frequency).max(LEAST);
+            edge.frequency = (edge.frequency * self.blocks[edge.from].frequency).max(LEAST_ON_EDGE);
         }
     }
 
