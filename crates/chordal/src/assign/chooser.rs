@@ -16,7 +16,7 @@ use crate::target::cells::{Bank, Cells, ClassCells};
 use crate::webs::Webs;
 
 /// From this chance of crossing a call on, a variable goes straight to a register that calls keep.
-pub(super) const SURE: f32 = 0.35;
+pub(super) const SURE: f32 = 0.6;
 /// From this chance on it does so if such a register is already paid for.
 const POSSIBLE: f32 = 0.02;
 

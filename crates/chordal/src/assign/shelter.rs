@@ -9,7 +9,7 @@ use crate::target::cells::{Bank, Cells};
 
 /// From this chance of crossing a call on, one move here is no dearer than those in the arms, some of
 /// which take another to come back.
-const EXPECTED: f32 = 0.6;
+const EXPECTED: f32 = 0.8;
 
 /// Acts on the current block's terminator, which has its places.
 #[inline]

@@ -30,7 +30,7 @@ use needs::{FRAME, Needs, Resources};
 /// A region of its own must cost less than this share of the one around it.
 const WORTHWHILE: f32 = 0.85;
 /// What a save or restore counts for besides running, being longer than a push.
-const BULK: f32 = 0.12;
+const BULK: f32 = 0.08;
 
 /// Where a block lies with regard to a region in the making.
 enum Side {

@@ -111,6 +111,9 @@ impl Demand {
             self.defined[webs.of(var)] += when(info.def.is_some(), flow.frequency(info.block));
         }
         let costs = facts.target.costs();
+        // Nothing waits for memory, so what is cheaper to make than to load is cheaper still to evict.
+        let remade =
+            |cost: u8| f32::from(cost) * (f32::from(cost) / f32::from(costs.load)).min(1.0);
         self.prices.clear();
         self.prices.extend(code.vars.ids().zip(code.vars.iter()).map(|(var, info)| {
             let stores = flow.frequency(info.block).min(self.defined[webs.of(var)]);
@@ -118,7 +121,7 @@ impl Demand {
                 _ if facts.target.class(info.class).uncopyable => {
                     Price { reload: 1e30, store: 0.0, stores }
                 }
-                Some(cost) => Price { reload: cost.into(), store: 0.0, stores },
+                Some(cost) => Price { reload: remade(cost), store: 0.0, stores },
                 None => Price { reload: costs.load.into(), store: costs.store.into(), stores },
             }
         }));
@@ -129,7 +132,7 @@ impl Demand {
                 && let Some(recipe) =
                     Recipe::of(facts, webs, var).filter(|recipe| recipe.is_outlived(facts))
             {
-                (price.reload, price.store) = (recipe.cost.into(), 0.0);
+                (price.reload, price.store) = (remade(recipe.cost), 0.0);
             }
         }
         for (price, shares) in self.prices.iter_mut().zip(code.slack.shares()) {

@@ -8,11 +8,16 @@ use super::{Gap, Plan};
 use crate::analyse::{DEAD, Facts, Op, OpId, Var};
 use crate::ids::{Block, Table};
 use crate::target::cells::{Bank, Cells};
-use crate::util::{PushIf, when};
+use crate::util::PushIf;
 use crate::webs::Webs;
 
-/// Where the host gives frequencies, a variable that would have to be stored counts as needed 400 operands away or less.
-const LEAST_URGENCY: f32 = 1.0 / 400.0;
+/// How much more a first store counts for than its own cost. It also commits the variable to memory,
+/// which makes it the cheapest victim from then on.
+const FIRST_STORE: f32 = 3.0;
+/// The same for a variable that is stored already, perhaps only on colder paths.
+const FURTHER_STORE: f32 = 0.2;
+/// A store runs whether or not a use follows, so it counts as if one were at most 1,000 operands away.
+const LEAST_URGENCY: f32 = 1.0 / 1000.0;
 
 /// A variable's hold on a register.
 #[derive(Clone, Copy, Default)]
@@ -132,12 +137,8 @@ impl Given<'_> {
     pub fn worth(&self, plan: &Plan, var: Var, need: Need) -> f32 {
         let price = self.demand.price(var);
         let share = (price.stores / self.facts.flow.frequency(self.block)).min(1.0);
-        let (is_stored, store) = (plan.evicted[self.webs.of(var)], share * price.store);
-        if self.facts.function.frequency(self.block).is_none() {
-            return (price.reload + when(!is_stored, store)) * (need.urgency + 1e-20);
-        }
-        // Its other stores may be on colder paths, and a store runs whether or not a use follows.
-        let store = store * select(is_stored, 0.5, 1.0);
+        let stress = select(plan.evicted[self.webs.of(var)], FURTHER_STORE, FIRST_STORE);
+        let store = share * price.store * stress;
         price.reload * (need.urgency + 1e-20) + store * need.urgency.max(LEAST_URGENCY)
     }
 }
