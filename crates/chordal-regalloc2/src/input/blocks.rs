@@ -6,7 +6,7 @@ use alloc::vec::Vec;
 use chordal::{Edge, EdgeKind, Id, Successor};
 
 use super::{Input, shape};
-use crate::{Block, Function, Inst};
+use crate::{Block, Function, Inst, RegAllocError};
 
 /// How often the edge to a cold block is taken, against 1 for any other.
 const COLD_WEIGHT: f32 = 0.001;
@@ -22,6 +22,12 @@ pub enum Fate {
 
 #[derive(Default)]
 pub struct Blocks {
+    /// The entry is not the first block, or is in a loop, so chordal needs one ahead of it.
+    pub needs_prologue: bool,
+    /// Some block leaves the function with operands.
+    pub returns_values: bool,
+    /// The number of ways into each.
+    entered: Vec<u32>,
     fates: Vec<Fate>,
     /// Each edge that can be split, in order, with every jump that stands for it.
     pub jumps: Vec<(Edge, Inst)>,
@@ -30,36 +36,56 @@ pub struct Blocks {
 }
 
 impl Blocks {
-    /// Decides every block's fate. With `whole`, none is hidden or merged.
+    /// Verifies the blocks and decides their fates. The arguments are as for [`Input::read`].
     pub fn number(
         &mut self,
         func: &impl Function,
-        entered: &[u32],
-        has_prologue: bool,
+        strict: bool,
         whole: bool,
-    ) {
+    ) -> Result<(), RegAllocError> {
+        shape::examine(func, strict, &mut self.entered)?;
+        self.needs_prologue = func.entry_block().index() != 0 || self.entered[0] > 1;
+        self.returns_values = false;
         self.jumps.clear();
         self.latest.clear();
         self.latest.resize(func.num_blocks(), None);
+        // At first each number tells how many blocks of chordal's it begins.
         self.fates.clear();
-        self.fates.resize(func.num_blocks(), Fate::Shown(chordal::Block(0)));
+        self.fates.resize(func.num_blocks(), Fate::Shown(chordal::Block(1)));
         for from in (0..func.num_blocks()).map(Block::new) {
+            if let Fate::Hidden(_) = self.fate(from) {
+                continue;
+            }
             let succs = func.block_succs(from);
-            if succs.len() > 1 && !whole && shape::can_split(func, from) {
-                succs.iter().for_each(|&first| self.hide(func, entered, first));
+            shape::examine_edges(func, &self.entered, from, succs)?;
+            match succs {
+                [] => {
+                    self.returns_values |=
+                        !func.inst_operands(func.block_insns(from).last()).is_empty()
+                }
+                _ if whole => {}
+                [_, _, ..] if shape::can_split(func, from) => {
+                    succs.iter().for_each(|&first| self.hide(func, first))
+                }
+                _ if shape::runs_on(func, &self.entered, from, succs) => {
+                    self.fates[from.index() + 1] = Fate::Shown(chordal::Block(0))
+                }
+                _ => {}
             }
         }
-        let mut count = u32::from(has_prologue);
-        for (index, fate) in self.fates.iter_mut().enumerate() {
-            let Fate::Shown(number) = fate else { continue };
-            count += u32::from(whole || !shape::continues(func, entered, Block::new(index)));
-            number.0 = count - 1;
+        let mut count = u32::from(self.needs_prologue);
+        for fate in &mut self.fates {
+            if let Fate::Shown(number) = fate {
+                count += number.0;
+                number.0 = count - 1;
+            }
         }
+        Ok(())
     }
 
     #[inline]
-    fn hide(&mut self, func: &impl Function, entered: &[u32], mut block: Block) {
-        let Some(last) = shape::splitter(func, entered, block) else { return };
+    fn hide(&mut self, func: &impl Function, mut block: Block) {
+        let Some(last) = shape::splitter(func, &self.entered, block) else { return };
         while block != last {
             self.fates[block.index()] = Fate::Hidden(last);
             block = func.block_succs(block)[0];

@@ -53,7 +53,6 @@ pub struct Input {
     /// The carries behind a branch, each with the block at whose head it runs.
     arrivals: Vec<(Block, Carry)>,
     operands: Vec<chordal::Operand>,
-    entered: Vec<u32>,
     rewrite: Rewrite,
 }
 
@@ -67,7 +66,7 @@ impl Input {
         strict: bool,
         whole: bool,
     ) -> Result<(), RegAllocError> {
-        let shape = shape::examine(func, strict, &mut self.entered)?;
+        self.blocks.number(func, strict, whole)?;
         self.function.clear();
         self.function.reserve(func.num_blocks(), func.num_insts(), func.num_insts() * 9 / 4);
         self.function.name.push_str("unnamed");
@@ -79,8 +78,7 @@ impl Input {
         self.origins.reserve(func.num_insts() + 2);
         self.carries.clear();
         self.arrivals.clear();
-        self.blocks.number(func, &self.entered, shape.needs_prologue, whole);
-        if shape.needs_prologue {
+        if self.blocks.needs_prologue {
             self.function.add_block(None);
             self.function.add_inst(Instruction::default(), []);
             self.origins.push(Inst(0));
@@ -118,7 +116,7 @@ impl Input {
                 clobbered.union_from(clobbers);
                 // Traps count as returns in the interface. Where returns have values, they differ.
                 let returns = may_leave
-                    && (!operands.is_empty() || !shape.returns_values)
+                    && (!operands.is_empty() || !self.blocks.returns_values)
                     && func.is_ret(inst);
                 self.add_any(func, inst, ends, returns, machine)?;
             }

@@ -4,15 +4,6 @@ use alloc::vec::Vec;
 
 use crate::{Block, Function, Operand, OperandConstraint, OperandKind, PRegSet, RegAllocError};
 
-/// What is known of a function's blocks once they are found to be in order.
-#[derive(Clone, Copy, Default)]
-pub struct Shape {
-    /// The entry is not the first block, or is in a loop, so chordal needs one ahead of it.
-    pub needs_prologue: bool,
-    /// Some block leaves the function with operands.
-    pub returns_values: bool,
-}
-
 /// Whether code can follow the branch that ends `from`, on an edge that chordal splits.
 #[inline]
 pub fn can_split(func: &impl Function, from: Block) -> bool {
@@ -44,28 +35,45 @@ pub fn splitter(func: &impl Function, entered: &[u32], mut block: Block) -> Opti
     }
 }
 
-/// Whether `block` is entered only by a bare jump from the block before it, which has no other way
-/// out. Chordal is shown the two as one, and so has less to do.
+/// Whether `block` only makes a bare jump to the block after it, which has no other way in. Chordal is
+/// shown the two as one, and so has less to do.
 #[inline]
-pub fn continues(func: &impl Function, entered: &[u32], block: Block) -> bool {
-    let is_bare = |from| {
-        let jump = func.block_insns(from).last();
-        func.inst_operands(jump).is_empty() && func.branch_blockparams(from, jump, 0).is_empty()
-    };
-    let leads_here = |from| func.block_succs(from) == [block] && is_bare(from);
-    entered[block.index()] == 1
-        && block.index().checked_sub(1).map(Block::new).is_some_and(leads_here)
-        && func.block_params(block).is_empty()
+pub fn runs_on(func: &impl Function, entered: &[u32], block: Block, succs: &[Block]) -> bool {
+    let &[next] = succs else { return false };
+    let jump = || func.block_insns(block).last();
+    (entered[next.index()] == 1) & (next.index() == block.index() + 1)
+        && func.inst_operands(jump()).is_empty()
+        && func.branch_blockparams(block, jump(), 0).is_empty()
+        && func.block_params(next).is_empty()
 }
 
-/// Verifies the rules. `entered` is a buffer. With `strict`, every instruction is asked whether it
-/// is a terminator.
+/// Verifies that no edge out of `block` is critical, and that a jump to a join has no operands.
+#[inline]
+pub fn examine_edges(
+    func: &impl Function,
+    entered: &[u32],
+    block: Block,
+    succs: &[Block],
+) -> Result<(), RegAllocError> {
+    let Some(&join) = succs.iter().find(|succ| entered[succ.index()] > 1) else { return Ok(()) };
+    if succs.len() > 1 {
+        return Err(RegAllocError::CritEdge(block, join));
+    }
+    let jump = func.block_insns(block).last();
+    if func.inst_operands(jump).is_empty() {
+        Ok(())
+    } else {
+        Err(RegAllocError::DisallowedBranchArg(jump))
+    }
+}
+
+/// Verifies the rules for blocks, and counts the ways into each in `entered`. With `strict`, every
+/// instruction is asked whether it is a terminator.
 pub fn examine(
     func: &impl Function,
     strict: bool,
     entered: &mut Vec<u32>,
-) -> Result<Shape, RegAllocError> {
-    let blocks = || (0..func.num_blocks()).map(Block::new);
+) -> Result<(), RegAllocError> {
     let entry = func.entry_block();
     if entry.index() >= func.num_blocks() || !func.block_params(entry).is_empty() {
         return Err(RegAllocError::BB(entry));
@@ -75,7 +83,7 @@ pub fn examine(
     entered[entry.index()] = 1;
 
     let mut next = 0;
-    for block in blocks() {
+    for block in (0..func.num_blocks()).map(Block::new) {
         let insts = func.block_insns(block);
         let starts_right = insts.len() > 0 && insts.first().index() == next;
         next += insts.len();
@@ -90,18 +98,5 @@ pub fn examine(
             *entered.get_mut(succ.index()).ok_or(RegAllocError::Branch(insts.last()))? += 1;
         }
     }
-
-    let needs_prologue = entry.index() != 0 || entered[0] > 1;
-    let mut returns_values = false;
-    for block in blocks() {
-        let last = func.block_insns(block).last();
-        let has_operands = || !func.inst_operands(last).is_empty();
-        let succs = func.block_succs(block);
-        match succs.iter().find(|succ| entered[succ.index()] > 1) {
-            Some(&join) if succs.len() > 1 => return Err(RegAllocError::CritEdge(block, join)),
-            Some(_) if has_operands() => return Err(RegAllocError::DisallowedBranchArg(last)),
-            _ => returns_values |= succs.is_empty() && has_operands(),
-        }
-    }
-    Ok(Shape { needs_prologue, returns_values })
+    Ok(())
 }
