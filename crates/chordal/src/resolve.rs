@@ -36,6 +36,36 @@ struct Given<'a> {
     stores: &'a [(Edge, Entry)],
 }
 
+impl Given<'_> {
+    /// Whether it is clear without a look at the registers that an edge needs no code.
+    #[inline]
+    fn is_idle(&self, edge: Edge) -> bool {
+        let along = &self.facts.flow.edges[edge];
+        self.assignment.is_agreed[along.to] & !along.is_back & (along.spot != Spot::Head)
+            && self.written_params(edge).next().is_none()
+            && self.stored(edge).next().is_none()
+    }
+
+    /// The parameters whose slots the edge has to fill.
+    #[inline]
+    fn written_params(&self, edge: Edge) -> impl Iterator<Item = Entry> {
+        let Given { facts, webs, assignment, .. } = *self;
+        let entries = facts.live.entries.numbered(facts.live.span(facts.flow.edges[edge].to));
+        facts.code.args(edge).iter().zip(entries).filter_map(move |(arg, (entry, info))| {
+            let is_in_slot = (assignment.heads[entry] == 0) & (info.first != DEAD);
+            let is_written = is_in_slot & (webs.of(arg.var) != webs.of(info.var));
+            (is_written && assignment.detour(entry) == Detour::None).then_some(entry)
+        })
+    }
+
+    /// The entries whose stores were placed on the edge.
+    #[inline]
+    fn stored(&self, edge: Edge) -> impl Iterator<Item = Entry> {
+        let from = &self.stores[self.stores.partition_point(|store| store.0 < edge)..];
+        from.iter().take_while(move |store| store.0 == edge).map(|store| store.1)
+    }
+}
+
 impl Resolver {
     pub fn run(
         &mut self,
@@ -61,7 +91,7 @@ impl Resolver {
             }
             let has_copy = |&edge: &Edge| {
                 let along = &facts.flow.edges[edge];
-                along.spot != Spot::Hard && !facts.code.inherits(along.to)
+                along.spot != Spot::Hard && !facts.code.inherits(along.to) && !given.is_idle(edge)
             };
             let mut edges = facts.flow.succs(block).filter(has_copy).peekable();
             if edges.peek().is_none() {
@@ -160,25 +190,16 @@ impl Resolver {
                 transfer(draft, entry, Loc::Reg(assignment.heads[entry]));
             }
         }
-        for (entry, arg) in
-            span.ids::<Entry>().zip(args).filter(|&(entry, _)| assignment.heads[entry] == 0)
-        {
-            let info = &facts.live.entries[entry];
-            if info.first != DEAD
-                && webs.of(arg.var) != webs.of(info.var)
-                && assignment.detour(entry) == Detour::None
-            {
-                let slot = draft.slots.of(facts, webs, info.var);
-                transfer(draft, entry, Loc::Slot(slot));
-            }
+        for entry in given.written_params(edge) {
+            let slot = draft.slots.of(facts, webs, facts.live.entries[entry].var);
+            transfer(draft, entry, Loc::Slot(slot));
         }
         for entry in span.ids::<Entry>().take_while(|_| assignment.has_detours()) {
             if let Detour::Slot(slot) = assignment.detour(entry) {
                 transfer(draft, entry, Loc::Slot(slot));
             }
         }
-        let first = given.stores.partition_point(|store| store.0 < edge);
-        for &(_, entry) in given.stores[first..].iter().take_while(|store| store.0 == edge) {
+        for entry in given.stored(edge) {
             let slot = draft.slots.of(facts, webs, facts.live.entries[entry].var);
             transfer(draft, entry, Loc::Slot(slot));
         }

@@ -78,12 +78,14 @@ impl Joins {
             }
             let votes = along.price(f32::from(facts.target.costs().copy), facts.target);
             let (args, poll) = (facts.code.args(edge), self.poll(given, along.to));
+            let mut agrees = true;
             for (&id, ballot) in given.wishes.seated(along.to).iter().zip(&mut self.ballots[poll]) {
                 let seat = &given.plan.seats[id];
                 let (source, is_carried) = seat.source(args);
                 let cells = select(is_carried, registers.at(source), 0);
-                ballot.cast(&mut result.heads[seat.entry], cells, votes);
+                agrees &= ballot.cast(&mut result.heads[seat.entry], cells, votes);
             }
+            result.is_agreed[along.to] &= agrees;
         }
         chooser.leave(given);
         if !needs_exit {
@@ -136,6 +138,7 @@ impl Joins {
         if self.homeless.is_empty() {
             return;
         }
+        state.result.is_agreed[block] = false;
         self.bids.sort_unstable_by_key(|&(score, seat, cells)| (!score.to_bits(), !seat.0, cells));
         for &(_, id, cells) in &self.bids {
             let seat = &given.plan.seats[id];
@@ -244,12 +247,13 @@ impl Joins {
 }
 
 impl Ballot {
+    /// Tells whether the vote is for a register, and no earlier one for another.
     #[inline]
-    fn cast(&mut self, first: &mut Cells, cells: Cells, votes: f32) {
+    fn cast(&mut self, first: &mut Cells, cells: Cells, votes: f32) -> bool {
         if (*first).min(cells).min(*first ^ cells) == 0 {
             *first |= cells;
             self.votes[0] += when(cells != 0, votes);
-            return;
+            return cells != 0;
         }
         if self.second == cells {
             self.votes[1] += votes;
@@ -260,6 +264,7 @@ impl Ballot {
             core::mem::swap(first, &mut self.second);
             self.votes.swap(0, 1);
         }
+        false
     }
 }
 

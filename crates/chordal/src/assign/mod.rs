@@ -83,6 +83,8 @@ pub(crate) struct Assignment {
     pub needs: Vec<(Var, Block)>,
     /// Each change of place within a block, in order. Kept only if values are watched.
     pub sightings: Vec<Sighting>,
+    /// The joins whose forward edges all bring each held entry in its place.
+    pub is_agreed: Table<Block, bool>,
     /// Empty if there are no hard edges.
     detours: Table<Entry, Detour>,
     exits: Vec<(Var, Cells)>,
@@ -220,6 +222,7 @@ impl State {
         let result = &mut self.result;
         result.heads.reset(facts.live.entries.len(), 0);
         result.needs.clear();
+        result.is_agreed.reset(facts.flow.blocks.len(), !facts.flow.has_hard_edges);
         result.sightings.clear();
         let detours = if facts.flow.has_hard_edges { facts.live.entries.len() } else { 0 };
         result.detours.reset(detours, Detour::None);
