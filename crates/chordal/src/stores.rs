@@ -6,9 +6,11 @@
 //! This runs after assignment, when it is known where each variable is really lost from its register.
 //!
 //! The graph grows from the definitions, and stops where the slot has to be right already. Its nodes
-//! are the ends of blocks and the heads of joins. One on the sink's side is *clean*: the slot is right.
+//! are where the paths of a variable fork and join, and each arc is the cheapest place for a store
+//! between two of them. A node on the sink's side is *clean*: the slot is right.
 
 use alloc::vec::Vec;
+use core::hint::select_unpredictable as select;
 
 use crate::allocation::{Action, Place, Point};
 use crate::analyse::{DEAD, Entry, EntryInfo, Facts, Spot, Var, weight};
@@ -19,7 +21,7 @@ use crate::error::{Fault, Problem, Site};
 use crate::ids::{Block, Edge, Id, Inst, Reg, Table};
 use crate::script::Turn;
 use crate::spill::Plan;
-use crate::util::NONE;
+use crate::util::{NONE, PushIf};
 use crate::webs::Webs;
 
 /// Where a store could go.
@@ -29,6 +31,25 @@ enum Chance {
     Def(Var),
     Head(Entry),
     Edge(Edge, Entry),
+}
+
+/// In place of a node: where a way starts, the slot is stale; where it ends, the slot has to be right.
+const OUTSIDE: u32 = NONE;
+
+/// A path from a node that has not forked since.
+#[derive(Clone, Copy)]
+struct Way {
+    from: u32,
+    /// The cheapest place for a store on it, and the cost of that, or [`INFINITE`] if there is none.
+    chance: Chance,
+    cost: f32,
+}
+
+impl Way {
+    #[inline]
+    fn new(from: u32) -> Self {
+        Self { from, chance: Chance::Def(Var(NONE)), cost: INFINITE }
+    }
 }
 
 #[derive(Default)]
@@ -49,13 +70,16 @@ struct Graph {
     def_needs: Table<Var, bool>,
     /// The node at the head of each entry of a join, once it has one.
     heads: Table<Entry, u32>,
-    /// The ends of blocks from which to go on, each with its variable and its node.
-    pending: Vec<(Var, Block, u32)>,
-    /// The arcs that stand for stores. No node before means dirty; none after means clean.
-    chances: Vec<(u32, u32, Chance)>,
-    /// For a web of one variable, the cost of storing it where it is defined. No dearer place needs
-    /// a node of its own.
+    /// The ends of blocks from which to go on, each with its variable and the way there.
+    pending: Vec<(Var, Block, Way)>,
+    /// Where the variable in hand goes from its block.
+    onward: Vec<(Edge, Entry)>,
+    /// The arcs that stand for stores, each with the node at its end.
+    arcs: Vec<(Way, u32)>,
+    /// For a web of one variable, the cost of the way to the first node, which all paths take. No
+    /// dearer place is a chance.
     ceiling: f32,
+    /// That way has to have the store.
     is_settled: bool,
 }
 
@@ -78,6 +102,9 @@ impl Stores {
         let Self { on_edges, is_needed, graph } = self;
         on_edges.clear();
         is_needed.clone_from(&plan.evicted);
+        if assignment.needs.is_empty() && !is_needed.contains(&true) {
+            return Ok(on_edges);
+        }
         graph.entry_needs.reset(facts.live.entries.len(), false);
         graph.def_needs.reset(facts.code.vars.len(), false);
         graph.heads.reset(facts.live.entries.len(), NONE);
@@ -94,14 +121,13 @@ impl Stores {
             let given = &Given { facts, webs, assignment };
             graph.build(given, &draft.allocation.places, web);
             if graph.is_settled {
-                store(given, Chance::Def(web), on_edges, draft)?;
+                store(given, graph.arcs[0].0.chance, on_edges, draft)?;
                 continue;
             }
             graph.cut.solve();
-            let is_clean =
-                |node, default| if node == NONE { default } else { graph.cut.is_sink_side(node) };
-            for &(from, to, chance) in &graph.chances {
-                if !is_clean(from, false) & is_clean(to, true) {
+            for &(Way { from, chance, .. }, to) in &graph.arcs {
+                let is_stale = from == OUTSIDE || !graph.cut.is_sink_side(from);
+                if is_stale & (to == OUTSIDE || graph.cut.is_sink_side(to)) {
                     store(given, chance, on_edges, draft)?;
                 }
             }
@@ -153,7 +179,7 @@ impl Graph {
     fn build(&mut self, given: &Given, places: &[Place], web: Var) {
         let facts = given.facts;
         self.cut.reset(0);
-        self.chances.clear();
+        self.arcs.clear();
         let home = facts.var(web).block;
         let is_alone = given.webs.members(web).nth(1).is_none() && facts.var(web).def.is_some();
         self.ceiling =
@@ -162,12 +188,10 @@ impl Graph {
         for var in given.webs.members(web) {
             let block = facts.var(var).block;
             if defining_register(facts, places, var).is_some() {
-                let end = self.add_end(var, block, self.def_needs[var]);
-                if facts.code.ends(block, var) {
-                    self.cut.source_arc(end, INFINITE);
-                } else {
-                    self.offer(NONE, end, cost_in(facts, block), Chance::Def(var));
-                }
+                let cost =
+                    if facts.code.ends(block, var) { INFINITE } else { cost_in(facts, block) };
+                let way = Way { from: OUTSIDE, chance: Chance::Def(var), cost };
+                self.go_on(var, block, way, self.def_needs[var]);
             } else if let Some(entry) = facts.live.entry(facts.code, block, var) {
                 // A parameter in memory is written there by the edge itself.
                 for &edge in
@@ -175,114 +199,131 @@ impl Graph {
                 {
                     let source = facts.source(edge, entry).var;
                     if given.webs.of(source) != web && !facts.var(source).is_undefined {
-                        let dirty = self.cut.add_node();
-                        self.cut.source_arc(dirty, INFINITE);
-                        self.follow(given, dirty, edge, entry);
+                        self.follow(given, Way::new(OUTSIDE), edge, entry);
                     }
                 }
             }
         }
         let mut done = 0;
-        while let Some(&(var, block, end)) = self.pending.get(done).filter(|_| !self.is_settled) {
+        while let Some(&(var, block, mut way)) = self.pending.get(done).filter(|_| !self.is_settled)
+        {
             done += 1;
-            let is_live_in_somewhere = is_alone || facts.live.of(var).next().is_some();
-            for edge in facts.flow.succs(block) {
-                let to = facts.flow.edges[edge].to;
-                if is_live_in_somewhere && let Some(entry) = facts.live.find(facts.code, to, var) {
-                    self.follow(given, end, edge, entry);
-                }
-                let args = if is_alone { &[] } else { facts.code.args(edge) };
-                for (entry, arg) in facts.live.span(to).ids::<Entry>().zip(args) {
-                    let info = &facts.live.entries[entry];
-                    if arg.var == var && given.webs.of(info.var) == web && info.first != DEAD {
-                        self.follow(given, end, edge, entry);
-                    }
-                }
+            self.look_onward(given, var, block, is_alone);
+            if self.onward.len() > 1 {
+                way = Way::new(self.end_of(way));
+            }
+            for position in 0..self.onward.len() {
+                let (edge, entry) = self.onward[position];
+                self.follow(given, way, edge, entry);
             }
         }
         self.pending.clear();
     }
 
-    /// Adds the node for `var` at the end of `block`.
+    /// Lists the entries of its own web that `var` flows into from `block`.
     #[inline]
-    fn add_end(&mut self, var: Var, block: Block, is_needed: bool) -> u32 {
-        let end = self.cut.add_node();
-        self.go_on(var, block, end, is_needed);
-        end
-    }
-
-    #[inline]
-    fn go_on(&mut self, var: Var, block: Block, end: u32, is_needed: bool) {
-        if is_needed {
-            self.must_be_clean(end);
-        } else {
-            self.pending.push((var, block, end));
-        }
-    }
-
-    #[inline]
-    fn must_be_clean(&mut self, node: u32) {
-        self.cut.sink_arc(node, INFINITE);
-        // If that is the only definition, nothing further on can matter.
-        self.is_settled |= node == 0 && self.ceiling != INFINITE;
-    }
-
-    /// Goes on from node `from` along `edge` into `entry`.
-    fn follow(&mut self, given: &Given, from: u32, edge: Edge, entry: Entry) {
-        let (facts, along) = (given.facts, &given.facts.flow.edges[edge]);
-        let (is_held, inherits) =
-            (given.assignment.heads[entry] != 0, facts.code.inherits(along.to));
-        if is_held && inherits {
-            return self.pass(given, from, entry);
-        }
-        if is_held && self.heads[entry] == NONE {
-            // The definition dominates the join, so what joins it there at no gain is one with it.
-            let is_dear = from == 0
-                && along.price(f32::from(facts.target.costs().store), facts.target) >= self.ceiling;
-            self.heads[entry] = if is_dear { from } else { self.cut.add_node() };
-            self.pass(given, self.heads[entry], entry);
-        }
-        match self.heads[entry] {
-            NONE if given.assignment.detour(entry) != Detour::None => {}
-            NONE if inherits || along.spot == Spot::Hard => self.must_be_clean(from),
-            head if head == from => {}
-            head if along.spot == Spot::Hard => self.cut.arc(from, head, INFINITE),
-            head => {
-                let cost = along.price(f32::from(facts.target.costs().store), facts.target) * 1.02;
-                if head == NONE && cost >= self.ceiling {
-                    self.must_be_clean(from);
-                } else {
-                    self.offer(from, head, cost, Chance::Edge(edge, entry));
+    fn look_onward(&mut self, given: &Given, var: Var, block: Block, is_alone: bool) {
+        let Given { facts, webs, .. } = *given;
+        self.onward.clear();
+        let is_live_in_somewhere = is_alone || facts.live.of(var).next().is_some();
+        for edge in facts.flow.succs(block) {
+            let to = facts.flow.edges[edge].to;
+            if is_live_in_somewhere && let Some(entry) = facts.live.find(facts.code, to, var) {
+                self.onward.push((edge, entry));
+            }
+            let args = if is_alone { &[] } else { facts.code.args(edge) };
+            for (entry, arg) in facts.live.span(to).ids::<Entry>().zip(args) {
+                let info = &facts.live.entries[entry];
+                if arg.var == var && webs.of(info.var) == webs.of(var) && info.first != DEAD {
+                    self.onward.push((edge, entry));
                 }
             }
         }
     }
 
-    /// Goes through the block of an entry that is in a register, from node `head`.
-    #[inline(always)]
-    fn pass(&mut self, given: &Given, head: u32, entry: Entry) {
-        let (facts, info) = (given.facts, &given.facts.live.entries[entry]);
-        let ends_here = facts.code.ops.get(info.last.index()).is_some_and(|op| op.next == DEAD);
-        if ends_here & !self.entry_needs[entry] {
+    /// Goes on along `edge` into `entry`.
+    #[inline]
+    fn follow(&mut self, given: &Given, way: Way, edge: Edge, entry: Entry) {
+        let (facts, along) = (given.facts, &given.facts.flow.edges[edge]);
+        let is_held = given.assignment.heads[entry] != 0;
+        if facts.code.inherits(along.to) {
+            return if is_held { self.pass(given, way, entry) } else { self.connect(way, OUTSIDE) };
+        }
+        if !is_held && given.assignment.detour(entry) != Detour::None {
             return;
         }
-        let cost = cost_in(facts, info.block);
-        if cost >= self.ceiling {
-            return self.go_on(info.var, info.block, head, self.entry_needs[entry]);
+        let cost = along.price(f32::from(facts.target.costs().store), facts.target) * 1.02;
+        let cost = if along.spot == Spot::Hard { INFINITE } else { cost };
+        let mut way = self.past(way, Chance::Edge(edge, entry), cost);
+        if is_held && self.heads[entry] == NONE {
+            // The definition dominates the join, so what joins it there at no gain is one with it.
+            if self.is_unavoidable(&way) {
+                way = Way::new(self.end_of(way));
+                self.heads[entry] = way.from;
+            } else {
+                self.heads[entry] = self.cut.add_node();
+            }
+            self.pass(given, Way::new(self.heads[entry]), entry);
         }
-        let end = self.add_end(info.var, info.block, self.entry_needs[entry]);
-        // Of two equal costs, take the earlier store: there are fewer of those.
-        self.offer(head, end, cost * 1.01, Chance::Head(entry));
+        if !is_held || way.from != self.heads[entry] {
+            self.connect(way, self.heads[entry]);
+        }
+    }
+
+    /// Goes through the block of an entry that is in a register.
+    #[inline(always)]
+    fn pass(&mut self, given: &Given, way: Way, entry: Entry) {
+        let (facts, info) = (given.facts, &given.facts.live.entries[entry]);
+        let ends_here = facts.code.ops.get(info.last.index()).is_some_and(|op| op.next == DEAD);
+        if !ends_here | self.entry_needs[entry] {
+            // Of two equal costs, take the earlier store: there are fewer of those.
+            let way = self.past(way, Chance::Head(entry), cost_in(facts, info.block) * 1.01);
+            self.go_on(info.var, info.block, way, self.entry_needs[entry]);
+        }
     }
 
     #[inline(always)]
-    fn offer(&mut self, from: u32, to: u32, cost: f32, chance: Chance) {
-        match (from, to) {
-            (NONE, _) => self.cut.source_arc(to, cost),
-            (_, NONE) => self.cut.sink_arc(from, cost),
-            _ => self.cut.arc(from, to, cost),
+    fn go_on(&mut self, var: Var, block: Block, way: Way, is_needed: bool) {
+        if is_needed { self.connect(way, OUTSIDE) } else { self.pending.push((var, block, way)) }
+    }
+
+    /// `way`, once it has passed one more chance.
+    #[inline(always)]
+    fn past(&self, way: Way, chance: Chance, cost: f32) -> Way {
+        select((cost < way.cost) & (cost < self.ceiling), Way { chance, cost, ..way }, way)
+    }
+
+    /// Whether only a store ahead of the first node can make `way` clean.
+    #[inline]
+    fn is_unavoidable(&self, way: &Way) -> bool {
+        (self.ceiling != INFINITE)
+            & ((way.from == OUTSIDE) | (way.from == 0) & (way.cost == INFINITE))
+    }
+
+    /// The node at the end of `way`.
+    #[inline]
+    fn end_of(&mut self, way: Way) -> u32 {
+        if (way.cost == INFINITE) & (way.from != OUTSIDE) {
+            return way.from;
         }
-        self.chances.push((from, to, chance));
+        let end = self.cut.add_node();
+        self.connect(way, end);
+        end
+    }
+
+    #[inline]
+    fn connect(&mut self, way: Way, to: u32) {
+        match (way.from, to) {
+            (OUTSIDE, OUTSIDE) => {}
+            (OUTSIDE, _) => self.cut.source_arc(to, way.cost),
+            (from, OUTSIDE) => self.cut.sink_arc(from, way.cost),
+            (from, _) => self.cut.arc(from, to, way.cost),
+        }
+        self.is_settled |= (to == OUTSIDE) & self.is_unavoidable(&way);
+        if (way.from == OUTSIDE) & (self.ceiling != INFINITE) {
+            self.ceiling = way.cost;
+        }
+        self.arcs.push_if((way, to), way.cost != INFINITE);
     }
 }
 
