@@ -130,22 +130,29 @@ impl<I: Id, T> Table<I, T> {
         Numbered { next: span.start, items: span.of(&self.0).iter(), id: PhantomData }
     }
 
-    /// Makes this `len` copies of `item`, keeping the buffer.
+    /// Makes this `len` copies of `item`, keeping the buffer. Inlined, most items take one `memset`.
+    #[inline(always)]
     pub fn reset(&mut self, len: usize, item: T)
     where
         T: Clone,
     {
         self.clear_for(len);
-        self.0.resize(len, item);
+        self.0.extend(core::iter::repeat_n(item, len));
     }
 
     /// Empties this, with room for `len` items. A buffer that is too small is freed, not copied.
+    #[inline]
     pub fn clear_for(&mut self, len: usize) {
         self.0.clear();
         if self.0.capacity() < len {
-            self.0 = Vec::new();
-            self.0.reserve_exact(len.next_power_of_two().clamp(64, len + 1024));
+            self.replace_buffer(len);
         }
+    }
+
+    #[cold]
+    fn replace_buffer(&mut self, len: usize) {
+        self.0 = Vec::new();
+        self.0.reserve_exact(len.next_power_of_two().clamp(64, len + 1024));
     }
 }
 

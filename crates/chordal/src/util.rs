@@ -50,7 +50,7 @@ impl<T: Copy> Sorter<T> {
             return items.sort_by_key(key);
         }
         self.starts.clear();
-        self.starts.resize(bound, 0);
+        self.starts.extend(core::iter::repeat_n(0, bound));
         let starts = self.starts.as_mut_slice();
         items.iter().for_each(|item| starts[key(item)] += 1);
         starts.iter_mut().fold(0, |total, start| total + core::mem::replace(start, total));
@@ -88,6 +88,12 @@ impl<T: Copy> PushIf<T> for Vec<T> {
 #[inline(always)]
 pub(crate) fn when(condition: bool, amount: f32) -> f32 {
     amount * const { &[0.0, 1.0] }[usize::from(condition)]
+}
+
+/// As `f32::max` for what are numbers, in one instruction.
+#[inline(always)]
+pub(crate) fn larger(a: f32, b: f32) -> f32 {
+    if a > b { a } else { b }
 }
 
 /// Marks an absent index.

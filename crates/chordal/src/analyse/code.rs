@@ -167,7 +167,7 @@ pub(crate) struct Name {
     pub since: Inst,
 }
 
-/// A block in which a variable from another block is used.
+/// A block that uses a variable from another block; or, with no operands, one that passes an argument.
 #[derive(Clone, Copy)]
 pub(super) struct Visit {
     pub var: Var,
@@ -196,6 +196,7 @@ pub(crate) struct Code {
     pub(super) params: Vec<Var>,
     pub(super) edges: Table<Edge, Span>,
     pub(super) args: Vec<Arg>,
+    /// Those of arguments come last.
     pub(super) visits: Vec<Visit>,
 }
 

@@ -42,7 +42,7 @@ pub(crate) struct BlockInfo {
     pub frequency: f32,
     /// The block's own number in a preorder of the dominator tree, and those of all it dominates.
     pub dominated: Span,
-    preds: Span,
+    pub(super) preds: Span,
     succs: Span,
 }
 
@@ -66,7 +66,7 @@ pub(crate) struct Flow {
     pub blocks: Table<Block, BlockInfo>,
     pub edges: Table<Edge, EdgeInfo>,
     pub has_hard_edges: bool,
-    preds: Vec<Edge>,
+    pub(super) preds: Vec<Edge>,
     search: Search,
     pub(super) dominators: super::dominators::Buffers,
     pub(super) estimate: super::frequency::Buffers,

@@ -6,11 +6,10 @@
 
 use alloc::vec::Vec;
 
-use super::code::Visit;
 use super::{Code, DEAD, Flow, LIVE_OUT, OpId, Var};
 use crate::error::Fault;
 use crate::ids::{Block, Id, Span, Table, ids};
-use crate::util::NONE;
+use crate::util::{NONE, PushIf};
 
 ids! {
     /// A variable at the head of a block.
@@ -110,8 +109,6 @@ impl Liveness {
         code: &mut Code,
         most: usize,
     ) -> Result<bool, Fault> {
-        let uses = code.visits.len();
-        visit_args(flow, code);
         self.find_globals(code);
         self.reset_marks(flow);
         self.buffers.words.clear();
@@ -124,7 +121,8 @@ impl Liveness {
             super::limits::live_ins(live_ins)?;
         }
         self.list_entries(flow, code, live_ins);
-        for (visit, link) in code.visits[..uses].iter().zip(&self.buffers.links) {
+        let uses = code.visits.iter().take_while(|visit| visit.first != DEAD);
+        for (visit, link) in uses.zip(&self.buffers.links) {
             let entry = &mut self.entries[Entry(self.spans[visit.block].end - link.from_end)];
             (entry.first, entry.last) = (visit.first, visit.last);
         }
@@ -188,10 +186,12 @@ impl Liveness {
         self.numbers.reset(code.vars.len(), NONE);
         code.visits.iter().for_each(|visit| self.numbers[visit.var] = 0);
         self.globals.clear();
-        let vars = code.vars.ids().zip(code.vars.iter_mut());
-        for (number, (var, info)) in self.numbers.iter_mut().zip(vars).filter(|it| *it.0 != NONE) {
-            *number = self.globals.len() as u32;
-            self.globals.push(Global { var, latest: Entry(NONE) });
+        let numbers = code.vars.ids().zip(self.numbers.iter());
+        let global = |var| Global { var, latest: Entry(NONE) };
+        self.globals.extend_if(numbers.map(|(var, &number)| (global(var), number != NONE)));
+        for (number, &Global { var, .. }) in (0..).zip(&self.globals) {
+            self.numbers[var] = number;
+            let info = &mut code.vars[var];
             info.first = info.first.min(LIVE_OUT);
             if info.last != DEAD {
                 code.ops[info.last].next = LIVE_OUT;
@@ -208,13 +208,11 @@ impl Liveness {
 
     fn reset_marks(&mut self, flow: &Flow) {
         self.buffers.preds.clear();
+        let rank = |&edge| flow.blocks[flow.edges[edge].from].rank;
+        self.buffers.preds.extend(flow.preds.iter().map(rank));
         self.buffers.marks.clear();
         self.buffers.marks.extend(flow.order.iter().map(|&block| {
-            let start = self.buffers.preds.len();
-            for &edge in flow.preds(block) {
-                self.buffers.preds.push(flow.blocks[flow.edges[edge].from].rank);
-            }
-            let preds = Span::new(start, self.buffers.preds.len());
+            let preds = flow.blocks[block].preds;
             Mark { live_in: 0, live_out: 0, defines: 0, count: 0, word: NONE, preds }
         }));
         self.buffers.pending.resize(flow.order.len().div_ceil(64), 0);
@@ -325,13 +323,4 @@ impl Mark {
 #[inline]
 fn bit(number: u32) -> u64 {
     1 << (number % u64::BITS)
-}
-
-/// Adds a visit with no operands for each argument.
-fn visit_args(flow: &Flow, code: &mut Code) {
-    for (along, span) in flow.edges.iter().zip(code.edges.iter()) {
-        for arg in code.args[span.range()].iter().filter(|arg| !arg.fresh) {
-            code.visits.push(Visit { var: arg.var, block: along.from, first: DEAD, last: DEAD });
-        }
-    }
 }

@@ -12,7 +12,7 @@ use crate::shuffle::{Loc, Transfer};
 use crate::target::cells::{Bank, Cells};
 
 /// Assigns a [plain](Step::is_plain) step, or returns false having done no more than reload some uses.
-#[inline]
+#[inline(always)]
 pub(super) fn assign(given: &Given, state: &mut State, at: StepId, draft: &mut Draft) -> bool {
     let (facts, code, step) = (given.facts, given.facts.code, &given.facts.code.steps[at]);
     let mut is_ready = !step.shape.has_uses;

@@ -6,19 +6,20 @@
 
 use alloc::vec::Vec;
 use core::hint::select_unpredictable as select;
+use core::mem::replace;
 
 use super::evict::Trail;
 use super::{Gap, Plan, Seat, SeatId};
 use crate::analyse::{DEAD, EntryInfo, Facts, LIVE_OUT, Mode, OpId, Spot, Var, weight};
 use crate::cut::Cut;
-use crate::ids::{Block, Edge, Table};
-use crate::util::{NONE, PushIf, Sorter, when};
+use crate::ids::{Block, Edge, Id, Table};
+use crate::util::{PushIf, Sorter, larger, when};
 use crate::webs::Webs;
 
-/// In place of a node: the variable is certainly not in a register, which is the source.
-const EVICTED: u32 = NONE;
-/// In place of a node: it certainly is, which is the sink.
-const HELD: u32 = NONE - 1;
+/// The node of a variable that is certainly not in a register, which is the source.
+const EVICTED: u32 = 0;
+/// The node of one that certainly is, which is the sink. Those of the seats follow.
+const HELD: u32 = 1;
 
 /// How much more a rematerialization on an edge counts for than one at a use. It gains so little by
 /// running early that frequencies, which may be guesses, must be clear.
@@ -62,7 +63,7 @@ pub(super) struct Reloads {
     ends: Table<Var, u32>,
     arcs: Vec<Arc>,
     sorter: Sorter<Arc>,
-    /// Whether each node's seat is kept. [`HELD`] and [`EVICTED`] follow.
+    /// Whether each node's seat is kept.
     verdicts: Vec<bool>,
     /// The node that decides whether each gap is held.
     deciders: Table<Gap, u32>,
@@ -92,11 +93,8 @@ impl Reloads {
         }
         self.stakes = stakes;
         self.solve();
-        let certain = self.nodes.len() as u32;
         for gap in self.open.iter().map(|&id| Gap(plan.first_seat + id.0)) {
-            let node = self.deciders[gap];
-            let position = select(node < HELD, node, certain + node.wrapping_sub(HELD) % 2);
-            plan.kept[OpId(gap.0)] = self.verdicts[position as usize];
+            plan.kept[OpId(gap.0)] = self.verdicts[self.deciders[gap] as usize];
         }
     }
 
@@ -104,23 +102,22 @@ impl Reloads {
     fn add_nodes(&mut self, facts: &Facts, webs: &Webs, plan: &Plan) {
         let kept = &plan.kept.as_slice()[..plan.first_seat as usize + plan.seats.len()];
         self.deciders.clear_for(kept.len());
-        self.deciders.extend(kept.iter().map(|&kept| EVICTED - u32::from(kept)));
+        self.deciders.extend(kept.iter().map(|&kept| if kept { HELD } else { EVICTED }));
         self.ends.reset(facts.code.vars.len(), 0);
         self.open.clear();
         self.open.reserve(plan.seats.len());
+        let is_taken = &kept[plan.first_seat as usize..];
+        self.open.extend_if(
+            plan.seats.iter().zip(is_taken).enumerate().map(|(id, (seat, taken))| {
+                (SeatId::new(id), taken & plan.evicted[webs.of(seat.var)])
+            }),
+        );
         self.picked.clear();
-        self.picked.reserve(plan.seats.len());
-        let seats = plan.seats.ids().zip(plan.seats.iter()).zip(&kept[plan.first_seat as usize..]);
-        for ((id, seat), &is_taken) in seats {
-            let web = webs.of(seat.var);
-            let is_open = is_taken & plan.evicted[web];
-            let is_node = is_open & (seat.from == plan.gap(id));
-            self.open.push_if(id, is_open);
-            self.picked.push_if(id, is_node);
-            self.ends[web] += u32::from(is_node);
-        }
+        self.picked
+            .extend_if(self.open.iter().map(|&id| (id, plan.seats[id].from == plan.gap(id))));
+        self.picked.iter().for_each(|&id| self.ends[webs.of(plan.seats[id].var)] += 1);
         // Each end starts out at the web's first node.
-        self.ends.iter_mut().fold(0, |total, end| total + core::mem::replace(end, total));
+        let len = self.ends.iter_mut().fold(HELD + 1, |total, end| total + replace(end, total));
         self.stakes.clear();
         self.stakes.extend(self.picked.iter().map(|&id| {
             let seat = plan.seats[id];
@@ -130,7 +127,7 @@ impl Reloads {
             Stake { seat, web, block, node }
         }));
         self.nodes.clear();
-        self.nodes.resize(self.stakes.len(), Node::default());
+        self.nodes.resize(len as usize, Node::default());
     }
 
     /// Hands each node on to the blocks that inherit its seat, and counts the uses that it leads to.
@@ -141,7 +138,7 @@ impl Reloads {
             let node = self.deciders[seat.from];
             self.deciders[plan.gap(id)] = node;
             self.picked
-                .push_if(id, (node < HELD) & (facts.live.entries[seat.entry].first < LIVE_OUT));
+                .push_if(id, (node > HELD) & (facts.live.entries[seat.entry].first < LIVE_OUT));
         }
         for &id in &self.picked {
             let EntryInfo { block, first, .. } = facts.live.entries[plan.seats[id].entry];
@@ -173,18 +170,19 @@ impl Reloads {
             // Of two equal costs, take the later reload.
             let bias = if facts.var(web).remat.is_some() { EAGER_RECIPE } else { 1.02 };
             let reload = facts.reload_cost(web);
-            let cost = (along.price(reload, facts.target) * bias).max(reload * every) + LEAST;
+            let cost = larger(along.price(reload, facts.target) * bias, reload * every) + LEAST;
             let node = &mut self.nodes[to as usize];
             // A parameter in memory would have to be stored on this edge.
             node.yielding += when(!is_kin, store);
             node.keeping += when(is_kin & (from == EVICTED), cost);
-            self.arcs.push_if(Arc { from, to, cost }, is_kin & (from < HELD) & (from != to));
+            self.arcs.push_if(Arc { from, to, cost }, is_kin & (from > HELD) & (from != to));
         }
     }
 
     fn solve(&mut self) {
         self.sorter.sort(&mut self.arcs, self.nodes.len(), |arc| arc.to as usize);
         self.verdicts.clear();
+        self.verdicts.extend([false, true]);
         let mut rest = self.arcs.as_slice();
         for &end in self.ends.iter() {
             let start = self.verdicts.len() as u32;
@@ -201,7 +199,6 @@ impl Reloads {
             self.cut.solve();
             self.verdicts.extend((0..end - start).map(|node| self.cut.is_sink_side(node)));
         }
-        self.verdicts.extend([true, false]);
     }
 }
 

@@ -78,8 +78,8 @@ impl Tangle {
             if !self.partition.try_merge(facts, node, into) && is_large {
                 self.refused.insert(pair);
             }
+            self.partition.commit();
         }
-        self.partition.commit();
     }
 
     /// If a link's ends are apart: the end in the smaller part, and the larger part.

@@ -1,24 +1,19 @@
 //! Lowers parameters and arguments, once every value has its variable.
 
 use super::{Lowering, Pass};
+use crate::analyse::code::Visit;
 use crate::analyse::{Arg, Code, DEAD};
 use crate::ids::Span;
+use crate::util::PushIf;
 
 impl Pass<'_> {
-    /// Lists the parameters that are needed, and each edge's arguments for them.
+    /// Lists the parameters that are needed, and each edge's arguments for them, with their visits.
     pub(super) fn edges(&mut self) {
         let (function, flow) = (self.function, self.flow);
         let var_of = |code: &Code, value| code.names[value].expect("defined by now").var;
         self.code.args.reserve(function.all_args().len());
-        self.buffers.is_arg.reset(self.code.vars.len(), false);
         let blocks =
             flow.order[..flow.reachable].iter().filter(|&&b| !function.params(b).is_empty());
-        for &edge in blocks.clone().flat_map(|&block| flow.preds(block)) {
-            function
-                .args(edge)
-                .iter()
-                .for_each(|&a| self.buffers.is_arg[var_of(self.code, a)] = true);
-        }
         for &block in blocks {
             let (Lowering { is_arg, needed, .. }, start) =
                 (&mut *self.buffers, self.code.params.len());
@@ -43,6 +38,8 @@ impl Pass<'_> {
                     let fresh = info.remat.is_some()
                         && (info.is_undefined || info.block != from && self.is_cheap(var));
                     self.code.args.push(Arg { var, view: function.class(arg), fresh });
+                    let visit = Visit { var, block: from, first: DEAD, last: DEAD };
+                    self.code.visits.push_if(visit, !fresh);
                 }
                 self.code.edges[edge] = Span::new(start, self.code.args.len());
             }

@@ -29,6 +29,7 @@ pub(super) struct Lowering {
     pub is_literal: bool,
     /// A constant is made afresh for each use in another block.
     pub is_thrifty: bool,
+    /// Reachable blocks come first, and have no more variables than values.
     is_arg: Table<Var, bool>,
     /// The positions of the needed parameters of the block in hand.
     needed: Vec<usize>,
@@ -75,6 +76,7 @@ impl Lowering {
         code: &mut Code,
     ) -> Result<(), Fault> {
         self.pins.clear();
+        self.is_arg.reset(function.values().len(), false);
         code.vars.clear_for(function.values().len());
         code.steps.clear_for(function.all_insts().len());
         code.ops.clear_for(function.all_operands().len());
@@ -184,7 +186,8 @@ impl Pass<'_> {
         };
         for edge in flow.succs(block) {
             for &arg in function.args(edge) {
-                self.look_up(arg).ok_or_else(|| undefined(Site::Edge(edge), arg))?;
+                let var = self.look_up(arg).ok_or_else(|| undefined(Site::Edge(edge), arg))?;
+                self.buffers.is_arg[var] = true;
             }
         }
         Ok(())
@@ -258,7 +261,7 @@ impl Pass<'_> {
         let operands = self.function.operands(inst);
         let (start, step) = (self.code.ops.len(), StepId::new(self.code.steps.len()));
         let first_var = Var::new(self.code.vars.len());
-        let (mut is_plain, mut is_choosy, mut defs, mut has_ties) = (true, false, 0, false);
+        let (mut is_plain, mut is_choosy, mut defs, mut ties) = (true, false, 0, 0..0);
         for (position, operand) in operands.iter().enumerate() {
             let Operand { value, role, constraint } = *operand;
             let (mut mode, mut tie) = (Mode::Reg, None);
@@ -267,8 +270,8 @@ impl Pass<'_> {
             } else {
                 let mut constraint = constraint;
                 if let Constraint::Tied(to) = constraint {
-                    (tie, constraint, has_ties) =
-                        (Some(to), operands[usize::from(to)].constraint, true);
+                    (tie, constraint) = (Some(to), operands[usize::from(to)].constraint);
+                    ties = if ties.is_empty() { position } else { ties.start }..position + 1;
                 }
                 let (class, allowed);
                 (mode, class, allowed) = self.constrain(value, constraint);
@@ -316,11 +319,9 @@ impl Pass<'_> {
                 self.link(var, id);
             }
         }
-        if has_ties {
-            for (position, operand) in (0..).zip(operands) {
-                if let Constraint::Tied(source) = operand.constraint {
-                    self.code.ops[OpId::new(start + usize::from(source))].tie = Some(position);
-                }
+        for position in ties {
+            if let Constraint::Tied(source) = operands[position].constraint {
+                self.code.ops[OpId::new(start + usize::from(source))].tie = Some(position as u16);
             }
         }
         Ok(Summary { defs, is_special: !is_plain, is_choosy })
