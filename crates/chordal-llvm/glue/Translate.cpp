@@ -2,6 +2,7 @@
 
 #include "InstructionReader.h"
 #include "Reservations.h"
+#include "llvm/ADT/PostOrderIterator.h"
 #include "llvm/CodeGen/MachineBlockFrequencyInfo.h"
 #include "llvm/CodeGen/MachineBranchProbabilityInfo.h"
 #include <optional>
@@ -33,6 +34,10 @@ public:
     Reader.prepareTuples();
     T.Tables.find(MF);
     Exclusive.find(MF, File.Hooks);
+    // Without a profile, frequencies say no more than the edges' probabilities do.
+    HasFrequencies = !IsFlat && (MF.getFunction().hasProfileData() || !Exclusive.empty());
+    if (HasFrequencies)
+      readFrequencies();
     uint32_t NumBlocks = 0;
     for (MachineBasicBlock &MBB : MF) {
       BlockInfo &Info = info(MBB);
@@ -54,6 +59,7 @@ private:
     /// Its first library block.
     uint32_t First;
     MachineInstr *Call;
+    float Frequency = 0, Inflow = 0;
     /// Its phis' results, in `T.Params`.
     uint32_t ParamsBegin = 0, ParamsEnd = 0;
     /// The latest of the rows that it supplies.
@@ -82,6 +88,26 @@ private:
     for (MachineBasicBlock &MBB : MF)
       if (!info(MBB).IsReachable)
         emptyBlock(MBB);
+  }
+
+  void readFrequencies() {
+    auto Raise = [&](MachineBasicBlock &MBB, float Frequency) {
+      float Gain = Frequency - std::exchange(info(MBB).Frequency, Frequency);
+      for (auto It = MBB.succ_begin(); It != MBB.succ_end(); ++It)
+        info(**It).Inflow += Gain * probability(MBB, It);
+    };
+    for (MachineBasicBlock &MBB : MF)
+      Raise(MBB, Known.Frequencies->getBlockFreqRelativeToEntryBlock(&MBB));
+    // LLVM only guesses how the heads of an irreducible loop share its runs, and may give one far
+    // fewer than its edges bring.
+    for (MachineBasicBlock *MBB : ReversePostOrderTraversal(&MF))
+      if (BlockInfo &Info = info(*MBB); Info.Inflow > 1.1f * Info.Frequency)
+        Raise(*MBB, Info.Inflow);
+  }
+
+  float probability(MachineBasicBlock &MBB, MachineBasicBlock::succ_iterator Successor) const {
+    BranchProbability Taken = Known.Probabilities->getEdgeProbability(&MBB, Successor);
+    return float(Taken.getNumerator()) / Taken.getDenominator();
   }
 
   /// Sorts the phis' operands by predecessor, so that no edge has to search for its own.
@@ -147,10 +173,7 @@ private:
   }
 
   void endBlock(const MachineBasicBlock &MBB, bool IsReserved) {
-    float Frequency = IsFlat ? 1 : NoFrequency;
-    // Without a profile, frequencies say no more than the edges' probabilities do.
-    if (!IsFlat && (HasProfile || !Exclusive.empty()))
-      Frequency = Known.Frequencies->getBlockFreqRelativeToEntryBlock(&MBB);
+    float Frequency = HasFrequencies ? info(MBB).Frequency : IsFlat ? 1 : NoFrequency;
     if (IsReserved)
       Frequency *= Reservations::Weight;
     T.Blocks.push_back(
@@ -177,10 +200,8 @@ private:
             Reader.valueIn(T.Classes[T.Params[P]], *Sources[Info.Row + P - Info.ParamsBegin]));
 
       Edge New{Info.First, uint32_t(T.Args.size()), NoFrequency, EmptySet, EdgeKind::Unsplittable};
-      if (Known.Probabilities) {
-        BranchProbability Taken = Known.Probabilities->getEdgeProbability(&MBB, It);
-        Total += New.Weight = float(Taken.getNumerator()) / Taken.getDenominator();
-      }
+      if (Known.Probabilities)
+        Total += New.Weight = probability(MBB, It);
       if (Exclusive.outlast(MBB))
         New.Weight = Exclusive.cover(To) ? 1 : 1 / Reservations::Weight;
       if (To.isEHPad()) {
@@ -209,7 +230,7 @@ private:
   /// Where size is the cost, an instruction costs the same in any block.
   bool IsFlat = !T.IsOptimized || MF.getFunction().hasOptSize() ||
                 MF.getFunction().hasFnAttribute(Attribute::Cold);
-  bool HasProfile = Known.Frequencies && MF.getFunction().hasProfileData();
+  bool HasFrequencies;
   /// By block number.
   SmallVector<BlockInfo, 32> Infos;
   SmallVector<Row, 32> Rows;

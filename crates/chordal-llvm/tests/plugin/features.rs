@@ -65,19 +65,29 @@ fn atomics_and_thread_locals_work_on_other_machines() {
     }
 }
 
+/// What the library is told of each block of `source`.
+fn frequencies(source: &str, level: &str) -> Vec<Option<f32>> {
+    let directory = tempdir().unwrap();
+    let dump = format!("-chordal-dump={}", directory.path().display());
+    output(&mut chordal(source, &[level, "-S", "-o", "-", "-mllvm", &dump]));
+    let file = directory.path().read_dir().unwrap().next().unwrap().unwrap();
+    let text = std::fs::read_to_string(file.path()).unwrap();
+    let module = chordal_text::read_module(&text).unwrap();
+    let functions = module.functions.iter().map(|parsed| &parsed.function);
+    functions.flat_map(|it| it.blocks().map(|block| it.frequency(block))).collect()
+}
+
+#[test]
+fn a_head_of_an_irreducible_loop_runs_as_often_as_it_is_reached() {
+    let mut all: Vec<_> = frequencies("moves/resumed.ll", "-O2").into_iter().flatten().collect();
+    all.sort_by(|a, b| b.total_cmp(a));
+    assert!(all[1] > 0.99 * all[0] && all[1] > 100.0, "{all:?}");
+}
+
 #[test]
 fn where_size_is_the_cost_no_block_counts_for_more() {
-    let frequencies = |level| {
-        let directory = tempdir().unwrap();
-        let dump = format!("-chordal-dump={}", directory.path().display());
-        output(&mut chordal("programs/jumps.c", &[level, "-S", "-o", "-", "-mllvm", &dump]));
-        let text = std::fs::read_to_string(directory.path().join("jumps.ra")).unwrap();
-        let module = chordal_text::read_module(&text).unwrap();
-        let functions = module.functions.iter().map(|parsed| &parsed.function);
-        functions.flat_map(|it| it.blocks().map(|block| it.frequency(block))).collect::<Vec<_>>()
-    };
-    assert!(frequencies("-Os").iter().all(|&frequency| frequency == Some(1.0)));
-    assert!(frequencies("-O2").iter().any(|&frequency| frequency != Some(1.0)));
+    assert!(frequencies("programs/jumps.c", "-Os").iter().all(|&it| it == Some(1.0)));
+    assert!(frequencies("programs/jumps.c", "-O2").iter().any(|&it| it != Some(1.0)));
     let expected = build_and_run(&mut stock("programs/jumps.c", &[]));
     assert_eq!(build_and_run(&mut chordal("programs/jumps.c", &["-Os"])), expected);
 }
