@@ -81,10 +81,21 @@ fn nothing_is_spilled_while_a_reservation_is_held() {
 fn nor_where_the_exclusive_store_is_amid_its_block() {
     let flags = AARCH64.with(&["-O2", "-S", "-o", "-"]);
     let assembly = output(&mut chordal("assumptions/exclusive_by_hand.cpp", &flags));
-    let until_released =
-        |rest: &str| rest.split("stxr").next()?.split("clrex").next().map(String::from);
-    let held: Vec<_> = assembly.split("ldxr").skip(1).filter_map(until_released).collect();
-    assert!(held.len() >= 3 && !held.concat().contains("Spill"), "{assembly}");
+    let lines: Vec<_> = assembly.lines().collect();
+    let mut stack: Vec<_> = (0..lines.len()).filter(|&at| lines[at].contains("stxr")).collect();
+    assert!(stack.len() >= 3, "{assembly}");
+    // Walks back from the stores to their loads. A path that gives its reservation up may spill.
+    let mut seen = std::collections::BTreeSet::new();
+    while let Some(at) = stack.pop() {
+        assert!(!lines[at].contains("Spill"), "line {at} of\n{assembly}");
+        if lines[at].contains("ldxr") || !seen.insert(at) {
+            continue;
+        }
+        if let Some((label, _)) = lines[at].split_once(':') {
+            stack.extend((0..lines.len()).filter(|&from| lines[from].ends_with(label)));
+        }
+        stack.extend(Some(at - 1).filter(|&above| !lines[above].starts_with("\tb\t")));
+    }
 }
 
 #[test]

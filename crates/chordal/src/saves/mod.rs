@@ -28,7 +28,7 @@ use crate::target::cells::{Bank, Cells};
 use needs::{FRAME, Needs, Resources};
 
 /// A region of its own must cost less than this share of the one around it.
-const WORTHWHILE: f32 = 0.85;
+const WORTHWHILE: f32 = 0.8;
 /// What a save or restore counts for besides running, being longer than a push.
 const BULK: f32 = 0.08;
 

@@ -22,7 +22,7 @@ const COMMON: f32 = 0.5;
 /// Where saves are wrapped, what a store or a reload counts for besides running: it takes room.
 const BULK: f32 = 0.1;
 /// Calls in a row often share a reload, so a web is taken to need room for no more than these.
-const MOST_RELOADS: f32 = 3.0;
+const MOST_RELOADS: f32 = 6.0;
 /// A register that is saved less often than this, as a share of the first, gets saves of its own.
 const APART: f32 = 0.85;
 /// The room that saves take, in pairs of a store and a reload: pushed with the frame, and apart.
