@@ -16,6 +16,9 @@ const UNLIKELY: f32 = 1.0 / 4096.0;
 /// The relative weight of a branch to a call, which often handles an exception to the rule (Ball and
 /// Larus 1993): outside loops, and inside, where a wrong guess costs more.
 const CALLING: [f32; 2] = [0.35, 0.65];
+/// The relative weight of a branch out of two loops at once. It has a chance on every trip of the inner
+/// one, so at the usual weight the outer one would hardly seem to loop.
+const ESCAPING: f32 = 0.125;
 const MOST_TRIPS: f32 = 1024.0;
 const LEAST: f32 = 1e-7;
 /// The least for an edge. It is far below that for a block, or else each edge of a block that never runs
@@ -111,7 +114,10 @@ impl Flow {
                 let calls =
                     || function.insts(to).any(|inst| function.instruction(inst).kind == Kind::Call);
                 let calling = CALLING[usize::from(flow.innermost(to).is_some())];
-                if flow.preds(to).len() == 1 && calls() { calling } else { 1.0 }
+                let outer = flow.innermost(block).and_then(|header| flow.blocks[header].outer);
+                let escapes = outer.is_some_and(|outer| !flow.is_in_loop(to, outer));
+                let doubt = if escapes { ESCAPING } else { 1.0 };
+                if flow.preds(to).len() == 1 && calls() { doubt * calling } else { doubt }
             });
         }
         for rank in 1..self.reachable {
