@@ -4,7 +4,7 @@
 //! and which registers each may destroy, so that modules can be compiled apart and in any order.
 //!
 //! 1. `merge` joins the summaries by name, as a linker would.
-//! 2. `regions` chooses the procedures that keep each hot global in a register.
+//! 2. `regions` chooses the procedures that keep each hot global in a register, given its `writers`.
 //! 3. `locals` shares the scratch registers out along the call graph.
 //!
 //! # Globals in registers
@@ -19,6 +19,7 @@
 mod locals;
 mod merge;
 mod regions;
+mod writers;
 
 use alloc::string::String;
 use alloc::vec;

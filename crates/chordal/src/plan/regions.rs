@@ -9,13 +9,13 @@ use alloc::vec;
 use alloc::vec::Vec;
 
 use super::merge::Program;
+use super::writers::Writers;
 use super::{Hold, Terms};
 use crate::cut::Cut;
-use crate::links::Linkage;
 use crate::module::graph::Graph;
 use crate::module::summary::{direct_calls, entries, in_tail_cycles};
 use crate::module::{Access, Procedure, Room};
-use crate::util::{NONE, PushIf};
+use crate::util::NONE;
 
 // Costs are in loads.
 /// The moves that holding a global adds to a procedure.
@@ -30,7 +30,7 @@ const CROSSING: f32 = 0.2;
 /// How many calls above a procedure that uses the global a region may reach.
 const REACH: usize = 3;
 /// How many globals a procedure may hold. More would leave no register for anything else.
-const MOST_HELD: usize = 8;
+const MOST_HELD: u8 = 8;
 /// How many times the size of the program all searches together may take.
 const EFFORT: usize = 64;
 /// A region must save this share of the global's loads.
@@ -49,7 +49,8 @@ pub(super) fn choose(program: &Program, terms: &mut [Terms]) -> Vec<u32> {
 
     let loads = |global: u32| {
         let each = users.edges(global).iter();
-        each.map(|(user, access)| planner.entries[*user as usize] * access.loads).sum::<f32>()
+        each.map(|(user, access)| planner.outlines[*user as usize].entries * access.loads)
+            .sum::<f32>()
     };
     let candidates = (0..).zip(&program.globals).filter(|(_, global)| !global.escapes);
     let mut candidates: Vec<_> = candidates.map(|(global, _)| (loads(global), global)).collect();
@@ -63,8 +64,8 @@ pub(super) fn choose(program: &Program, terms: &mut [Terms]) -> Vec<u32> {
             break;
         }
         let bank = program.globals[global as usize].scalar as usize;
-        planner.gather(users.edges(global), terms);
-        if planner.cut(bank, SCALE / loads, terms) > WORTHWHILE * SCALE {
+        planner.gather(users.edges(global));
+        if planner.cut(bank, SCALE / loads) > WORTHWHILE * SCALE {
             planner.commit(bank, promoted.len() as u32, terms);
             promoted.push(global);
         }
@@ -81,92 +82,82 @@ struct Candidate {
     is_served: bool,
 }
 
+/// What a cut needs to know of a procedure.
+struct Outline {
+    entries: f32,
+    /// What it costs to hold a global, apart from calls.
+    holding: f32,
+    /// How many it holds.
+    held: u8,
+    /// What is left of its room.
+    room: Option<[Room; 2]>,
+}
+
 struct Planner<'a> {
     procedures: &'a [Procedure],
-    entries: Vec<f32>,
+    /// Large regions are looked at again and again, so what that takes is kept close together.
+    outlines: Vec<Outline>,
+    /// The calls that return, each with its count. An unknown callee is [`NONE`].
+    calls: Graph<f32>,
     /// The callers that go on after the call.
     callers: Graph,
-    /// What is left of each one's room.
-    room: Vec<Option<[Room; 2]>>,
-    /// Whether any global may have changed when it returns.
-    is_noisy: Vec<bool>,
+    writers: Writers,
     effort: usize,
     cut: Cut,
+    arcs: Vec<(u32, u32, f32)>,
 
     candidates: Vec<Candidate>,
     /// Each procedure's position in `candidates`, or [`NONE`].
     nodes: Vec<u32>,
-    /// The others that may have changed the global in hand when they return, listed and marked.
-    writers: Vec<u32>,
-    is_writer: Vec<bool>,
 }
 
 impl<'a> Planner<'a> {
     fn new(procedures: &'a [Procedure]) -> Self {
         let calls = direct_calls(procedures).filter(|call| !call.2.is_doomed);
         let callers = Graph::new(procedures.len(), calls.map(|(from, to, _)| (to, from, ())));
-        let is_noisy = |it: &Procedure| {
-            it.linkage == Linkage::Replaceable
-                || it.barriers.is_some()
-                || it.calls.iter().any(|call| call.callee.is_none() && !call.is_doomed)
-        };
-        let mut is_noisy: Vec<bool> = procedures.iter().map(is_noisy).collect();
-        callers.spread(&mut is_noisy);
-
-        let mut room: Vec<_> = procedures.iter().map(|procedure| procedure.room).collect();
-        for (room, _) in room.iter_mut().zip(in_tail_cycles(procedures)).filter(|it| it.1) {
-            room.iter_mut().flatten().for_each(|room| room.results = 0);
-        }
+        let facts = procedures.iter().zip(entries(procedures)).zip(in_tail_cycles(procedures));
+        let outlines = facts.map(|((procedure, entries), is_in_tail_cycle)| {
+            let spilling = SPILLING * (procedure.work / LONG).min(1.0);
+            let mut room = procedure.room;
+            room.iter_mut().flatten().filter(|_| is_in_tail_cycle).for_each(|it| it.results = 0);
+            let holding = HOLDING + spilling + procedure.barriers.unwrap_or(0.0);
+            Outline { entries, holding, held: 0, room }
+        });
+        let calls = (0..).zip(procedures).flat_map(|(caller, procedure)| {
+            let calls = procedure.calls.iter().filter(|call| !call.is_doomed);
+            calls.map(move |call| (caller, call.callee.unwrap_or(NONE), call.count))
+        });
         Self {
             procedures,
-            entries: entries(procedures),
+            outlines: outlines.collect(),
+            calls: Graph::new(procedures.len(), calls),
+            writers: Writers::new(procedures, &callers),
             callers,
-            room,
-            is_noisy,
             effort: 0,
             cut: Cut::default(),
+            arcs: Vec::new(),
             candidates: Vec::new(),
             nodes: vec![NONE; procedures.len()],
-            writers: Vec::new(),
-            is_writer: vec![false; procedures.len()],
         }
-    }
-
-    fn spares(&self, callee: u32) -> bool {
-        !self.is_noisy[callee as usize] && !self.is_writer[callee as usize]
     }
 
     fn room(&self, procedure: u32, bank: usize) -> Room {
-        self.room[procedure as usize].map_or(Room::default(), |room| room[bank])
+        self.outlines[procedure as usize].room.map_or(Room::default(), |room| room[bank])
     }
 
     /// Finds the candidates and the writers of the global that has these `users`.
-    fn gather(&mut self, users: &[(u32, Access)], terms: &[Terms]) {
+    fn gather(&mut self, users: &[(u32, Access)]) {
         self.candidates.drain(..).for_each(|it| self.nodes[it.procedure as usize] = NONE);
-        self.writers.drain(..).for_each(|writer| self.is_writer[writer as usize] = false);
-
         let storers = users.iter().filter(|it| it.1.stores.is_some()).map(|it| it.0);
-        let (mut found, mut done) = (storers.collect::<Vec<_>>(), 0);
-        while !found.is_empty() {
-            self.effort += found.len();
-            for writer in found.drain(..) {
-                let is_new = self.spares(writer);
-                self.is_writer[writer as usize] |= is_new;
-                self.writers.push_if(writer, is_new);
-            }
-            for &writer in &self.writers[core::mem::replace(&mut done, self.writers.len())..] {
-                found.extend(self.callers.edges(writer).iter().map(|edge| edge.0));
-            }
-        }
+        self.effort += self.writers.find(storers);
 
         let mut level: Vec<_> = users.iter().map(|(user, access)| (*user, access.loads)).collect();
         for _ in 0..=REACH {
             for (procedure, loads) in core::mem::take(&mut level) {
                 let index = procedure as usize;
                 self.effort += 1;
-                let has_room =
-                    || self.room[index].is_some() && terms[index].holds.len() < MOST_HELD;
-                if self.nodes[index] == NONE && has_room() {
+                let has_room = |it: &Outline| it.room.is_some() && it.held < MOST_HELD;
+                if self.nodes[index] == NONE && has_room(&self.outlines[index]) {
                     self.nodes[index] = self.candidates.len() as u32;
                     self.candidates.push(Candidate {
                         procedure,
@@ -182,38 +173,34 @@ impl<'a> Planner<'a> {
         self.candidates.sort_unstable_by_key(|it| it.procedure);
         for (node, &Candidate { procedure, .. }) in (0..).zip(&self.candidates) {
             self.nodes[procedure as usize] = node;
-            self.effort += self.procedures[procedure as usize].calls.len();
+            self.effort += self.calls.edges(procedure).len();
         }
     }
 
     /// Marks the candidates that are to hold the global, and returns what that saves, times `scale`.
-    fn cut(&mut self, bank: usize, scale: f32, terms: &[Terms]) -> f32 {
+    fn cut(&mut self, bank: usize, scale: f32) -> f32 {
         // For each candidate, the cost of being outside and inside.
         let mut costs = Vec::with_capacity(self.candidates.len());
-        let mut arcs = Vec::new();
+        self.arcs.clear();
         // For each, the calls that can bring it the value. On the others it is loaded.
         let mut served = vec![0.0; self.candidates.len()];
         for (node, candidate) in (0..).zip(&self.candidates) {
-            let index = candidate.procedure as usize;
-            let (procedure, runs) = (&self.procedures[index], self.entries[index] * scale);
-            let mut inside = HOLDING
-                + CROWDING * terms[index].holds.len() as f32
-                + SPILLING * (procedure.work / LONG).min(1.0)
-                + procedure.barriers.unwrap_or(0.0);
-            for call in procedure.calls.iter().filter(|call| !call.is_doomed) {
-                let other = call.callee.map_or(NONE, |callee| self.nodes[callee as usize]);
-                let room = call.callee.filter(|_| other != NONE).map(|it| self.room(it, bank));
-                let Room { arguments, results } = room.unwrap_or_default();
-                if arguments > 0 {
-                    arcs.push((node, other, runs * call.count));
-                    served[other as usize] += runs * call.count;
+            let Outline { entries, holding, held, .. } =
+                self.outlines[candidate.procedure as usize];
+            let (runs, mut inside) = (entries * scale, holding + CROWDING * f32::from(held));
+            for &(callee, count) in self.calls.edges(candidate.procedure) {
+                let other = self.nodes.get(callee as usize).map_or(NONE, |&other| other);
+                let room = if other == NONE { Room::default() } else { self.room(callee, bank) };
+                if room.arguments > 0 {
+                    self.arcs.push((node, other, runs * count));
+                    served[other as usize] += runs * count;
                 }
-                if call.callee.is_some_and(|callee| self.spares(callee)) {
-                    inside += CROSSING * call.count;
-                } else if results > 0 {
-                    arcs.push((other, node, runs * call.count));
+                if callee != NONE && self.writers.spares(callee) {
+                    inside += CROSSING * count;
+                } else if room.results > 0 {
+                    self.arcs.push((other, node, runs * count));
                 } else {
-                    inside += call.count;
+                    inside += count;
                 }
             }
             costs.push((runs, [runs * candidate.loads, runs * inside]));
@@ -230,14 +217,14 @@ impl<'a> Planner<'a> {
                 (bounded(outside), bounded(inside).max(f32::MIN_POSITIVE))
             }),
         );
-        arcs.retain(|arc| arc.0 != arc.1);
-        arcs.iter().for_each(|&(from, to, cost)| self.cut.arc(to, from, bounded(cost)));
+        self.arcs.retain(|arc| arc.0 != arc.1);
+        self.arcs.iter().for_each(|&(from, to, cost)| self.cut.arc(to, from, bounded(cost)));
         self.cut.solve();
 
         let holds = |node| !self.cut.is_sink_side(node);
         (0..).zip(&mut self.candidates).for_each(|(node, candidate)| candidate.holds = holds(node));
         let saved = (0..).zip(&costs).filter(|it| holds(it.0)).map(|(_, cost)| cost[0] - cost[1]);
-        let crossed = arcs.iter().filter(|arc| !holds(arc.0) && holds(arc.1)).map(|arc| arc.2);
+        let crossed = self.arcs.iter().filter(|arc| !holds(arc.0) && holds(arc.1)).map(|arc| arc.2);
         saved.sum::<f32>() - crossed.sum::<f32>()
     }
 
@@ -250,15 +237,19 @@ impl<'a> Planner<'a> {
                 if let Some(other) = self.candidates.get_mut(self.nodes[callee as usize] as usize) {
                     other.is_served = true;
                 }
-                if self.spares(callee) && terms[callee as usize].spares.last() != Some(&global) {
+                if self.writers.spares(callee)
+                    && terms[callee as usize].spares.last() != Some(&global)
+                {
                     terms[callee as usize].spares.push(global);
                 }
             }
         }
         for candidate in self.candidates.iter().filter(|candidate| candidate.holds) {
             let (index, changes) =
-                (candidate.procedure as usize, !self.spares(candidate.procedure));
-            let room = &mut self.room[index].as_mut().expect("candidates have room")[bank];
+                (candidate.procedure as usize, !self.writers.spares(candidate.procedure));
+            let outline = &mut self.outlines[index];
+            outline.held += 1;
+            let room = &mut outline.room.as_mut().expect("candidates have room")[bank];
             let takes = candidate.is_served && room.arguments > 0;
             let gives = candidate.is_served && room.results > 0 && changes;
             room.arguments -= u8::from(takes);
