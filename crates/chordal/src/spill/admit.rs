@@ -6,13 +6,13 @@
 use alloc::vec::Vec;
 use core::hint::select_unpredictable as select;
 
-use super::demand::{Head, NeedId};
+use super::demand::Head;
 use super::evict::Trail;
 use super::pool::{Given, Pool};
 use super::{Plan, Seat, SeatId};
 use crate::analyse::{DEAD, Entry, Facts, Var};
 use crate::ids::{Block, Id, Table, at};
-use crate::util::{NONE, PushIf, when};
+use crate::util::{NONE, PushIf, larger, when};
 
 #[derive(Default)]
 pub(super) struct Admitter {
@@ -34,8 +34,7 @@ impl Admitter {
             return self.join(given, trail, pool, plan);
         }
         for (id, seat) in plan.seats(given.block) {
-            pool.holds[seat.var].need = NeedId::of_entry(seat.entry);
-            pool.hold(seat.var, plan.gap(id), given.facts.live.entries[seat.entry].first);
+            pool.seat(seat.entry, &given.facts.live.entries[seat.entry], plan.gap(id));
         }
     }
 
@@ -56,15 +55,14 @@ impl Admitter {
         for &(_, entry) in &self.candidates {
             let (info, from) =
                 (&facts.live.entries[entry], plan.gap(SeatId::new(plan.seats.len())));
-            let held = &mut pool.holds[info.var];
+            let held = &pool.holds[info.var];
             if pool.loads[held.bank].held + u32::from(held.width) > pool.loads[held.bank].room {
                 plan.evicted[given.webs.of(info.var)] = true;
                 continue;
             }
-            held.need = NeedId::of_entry(entry);
             let param = select(entry.0 - span.start < params, entry.0 - span.start, NONE);
             plan.seats.push(Seat { entry, var: info.var, param, from });
-            pool.hold(info.var, from, info.first);
+            pool.seat(entry, info, from);
         }
         plan.close_seats(block, start);
     }
@@ -98,7 +96,7 @@ impl Admitter {
         self.candidates.extend_if(entries.map(|(entry, info)| {
             // Taking it in costs a reload wherever it does not arrive in a register.
             let supply = supplied(self.supply[info.var]);
-            let chance = given.demand.end(entry).chance.max(when(info.last != DEAD, 1.0));
+            let chance = larger(given.demand.end(entry).chance, when(info.last != DEAD, 1.0));
             let (missing, gain) = (arrivals - supply, frequency * chance);
             let pays = ((missing < gain * 0.99) | (missing < supply)) & (info.first != DEAD);
             plan.evicted[given.webs.of(info.var)] |= !pays & (supply > 0.0);

@@ -5,7 +5,7 @@ use core::hint::select_unpredictable as select;
 
 use super::demand::{Demand, Need, NeedId};
 use super::{Gap, Plan};
-use crate::analyse::{DEAD, Facts, Op, OpId, Var};
+use crate::analyse::{DEAD, Entry, EntryInfo, Facts, Op, OpId, Var};
 use crate::ids::{Block, Table};
 use crate::target::cells::{Bank, Cells};
 use crate::util::PushIf;
@@ -112,6 +112,16 @@ impl Pool {
         self.listed.push_if(var, !held.is_listed);
         (held.gap, held.next, held.is_listed) = (gap, next, true);
         load
+    }
+
+    /// Gives a register to an entry whose variable is live, and not listed.
+    #[inline(always)]
+    pub fn seat(&mut self, entry: Entry, info: &EntryInfo, gap: Gap) {
+        let held = &mut self.holds[info.var];
+        *held =
+            Held { gap, next: info.first, need: NeedId::of_entry(entry), is_listed: true, ..*held };
+        self.loads[held.bank].held += u32::from(held.width);
+        self.listed.push(info.var);
     }
 
     /// Passes a use of a variable of one cell, which is in its register unless this has been done.
