@@ -1,9 +1,9 @@
 //! Minimum cuts, which is how code is placed where it runs least.
 //!
 //! Each node ends up on the source's side or the sink's, and an arc costs its capacity if it leads
-//! from the first to the second. The graphs are pieces of control flow, where a greedy depth-first
-//! search moves nearly all the flow. The rest is left to the first phase of push-relabel (Goldberg
-//! and Tarjan 1988), with exact labels in every round.
+//! from the first to the second. The graphs are pieces of control flow or of a call graph, where a
+//! greedy depth-first search moves nearly all the flow. The rest is left to the first phase of
+//! push-relabel (Goldberg and Tarjan 1988), with exact labels in every round.
 
 use alloc::vec::Vec;
 use core::hint::select_unpredictable as select;

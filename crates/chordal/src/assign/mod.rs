@@ -83,7 +83,7 @@ pub(crate) struct Assignment {
     pub needs: Vec<(Var, Block)>,
     /// Each change of place within a block, in order. Kept only if values are watched.
     pub sightings: Vec<Sighting>,
-    /// The joins whose forward edges all bring each held entry in its place.
+    /// The joins whose forward edges all bring each held entry in its place. None, if there are hard edges.
     pub is_agreed: Table<Block, bool>,
     /// Empty if there are no hard edges.
     detours: Table<Entry, Detour>,
