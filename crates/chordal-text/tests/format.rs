@@ -1,12 +1,13 @@
 //! What the text means, and that it survives being written again.
 
+use chordal::plan::Plan;
 use chordal::{
     Action, Block, Class, Constraint, Edge, EdgeKind, Edit, Function, Id, Inst, Instruction, Kind,
     Operand, Place, Point, Reg, RegSet, Role, Saves, Set, Slot, Successor, Value,
 };
 use chordal_text::{
-    Module, Names, Writer, builtin_target, read_module, read_result, write_module,
-    write_named_module,
+    Error, Module, Names, Writer, builtin_target, read_module, read_part, read_result,
+    read_summary, write_module, write_named_module, write_plan,
 };
 
 const INPUT: &str = include_str!("data/everything.ra");
@@ -172,19 +173,31 @@ fn an_id_that_does_not_exist_is_written_for_the_reader_to_point_at() {
     assert_eq!(error.message, "the target has no register `no such id: 999`");
 }
 
+/// Cuts `text` short at each character, drops that, or breaks the line there. `read` gives the errors.
+fn damage(text: &str, read: impl Fn(&str) -> [Option<Error>; 2]) {
+    for (at, c) in text.char_indices() {
+        let (before, after) = (&text[..at], &text[at + c.len_utf8()..]);
+        for damaged in [before.into(), [before, after].concat(), [before, "\n", after].concat()] {
+            for error in read(&damaged).into_iter().flatten() {
+                assert!(damaged.get(error.span.clone()).is_some(), "{error} in\n{damaged}");
+            }
+        }
+    }
+}
+
 #[test]
 fn damaged_text_is_read_or_refused_at_a_place_in_it() {
     let module = read_module(INPUT).unwrap();
     for text in [INPUT, RESULT] {
-        for (at, c) in text.char_indices() {
-            let (before, after) = (&text[..at], &text[at + c.len_utf8()..]);
-            for damaged in [before.into(), [before, after].concat(), [before, "\n", after].concat()]
-            {
-                let errors = [read_module(&damaged).err(), read_result(&damaged, &module).err()];
-                for error in errors.into_iter().flatten() {
-                    assert!(damaged.get(error.span.clone()).is_some(), "{error} in\n{damaged}");
-                }
-            }
-        }
+        damage(text, |text| [read_module(text).err(), read_result(text, &module).err()]);
+    }
+}
+
+#[test]
+fn so_is_a_damaged_summary_or_plan() {
+    let summary = include_str!("data/vm.summary");
+    let summaries = [read_summary(summary).unwrap()];
+    for text in [summary, &write_plan(&Plan::new(&summaries).unwrap(), &summaries)] {
+        damage(text, |text| [read_summary(text).err(), read_part(text, &summaries[0]).err()]);
     }
 }

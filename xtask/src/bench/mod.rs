@@ -61,11 +61,11 @@ struct Method {
     /// Compile both sides with one profile, which is that of the measured run.
     #[arg(long)]
     profile: bool,
-    /// Take each time as the best of this many runs.
+    /// Take each time as the best of this many runs; that of llc's code, of seven times as many.
     #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u32).range(1..))]
     runs: u32,
     /// Rounds of each workload in a timed run.
-    #[arg(long, default_value_t = 10, value_parser = clap::value_parser!(u32).range(1..))]
+    #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u32).range(1..))]
     scale: u32,
 }
 

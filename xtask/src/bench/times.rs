@@ -59,7 +59,8 @@ pub fn run(job: &Job, runs: u32, scale: u32) -> Result<[f64; 2]> {
     for side in SIDES {
         job.link(&job.path(side, "o"), &job.path(side, ""))?;
     }
-    let finished = in_turn(runs, |index| {
+    // The sides differ by less than the machine's noise, which only some short runs escape.
+    let finished = in_turn(7 * runs, |index| {
         isolated(&job.path(SIDES[index], "")).arg(scale.to_string()).capture()
     })?;
     for (stock, chordal) in finished[0].iter().zip(&finished[1]) {

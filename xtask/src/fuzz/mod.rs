@@ -21,8 +21,10 @@ const CARGO_FUZZ: &str = "cargo-fuzz@^0.13";
 const BATCH: usize = 25_000;
 
 /// Each target of `fuzz/`, and the files that it starts from.
-const PARSERS: [(&str, &str); 2] =
-    [("ra", "crates/chordal-cli/tests/cases/**/*.ra"), ("summary", "fuzz/seeds/*")];
+const PARSERS: [(&str, &str); 2] = [
+    ("ra", "crates/chordal-cli/tests/cases/**/*.ra"),
+    ("summary", "crates/chordal-text/tests/data/*.summary"),
+];
 
 /// The command line of `cargo xtask fuzz`. With no count given, it does a little of each.
 #[derive(clap::Args)]
