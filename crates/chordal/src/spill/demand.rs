@@ -185,7 +185,8 @@ impl Demand {
             }
         }
         let own = &mut ends[facts.live.span(block).range()];
-        for (entry, at_end) in facts.live.in_block(block).iter().zip(own) {
+        // Blocks come last to first, and memory is fetched ahead only if their entries do too.
+        for (entry, at_end) in facts.live.in_block(block).iter().zip(own).rev() {
             *at_end = core::mem::take(&mut exit[entry.var.index()]);
         }
     }
