@@ -227,7 +227,11 @@ impl Resolver {
             if facts.flow.edges[other].spot == Spot::Hard {
                 return false;
             }
-            facts.each_carried(other, |_, var| self.busy[facts.var(var).bank] |= self.at[var]);
+            // Also a constant that could be made afresh: it is not, if it is in its place already.
+            for entry in facts.live.span(facts.flow.edges[other].to).ids::<Entry>() {
+                let var = facts.source(other, entry).var;
+                self.busy[facts.var(var).bank] |= self.at[var];
+            }
         }
         facts.each_bar(block, step, |set| {
             self.busy.ids().for_each(|b| self.busy[b] |= facts.cells.touched(set, b))

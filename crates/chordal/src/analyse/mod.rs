@@ -167,20 +167,6 @@ impl Facts<'_> {
         })
     }
 
-    /// Calls `visit` with each entry of `edge`'s successor and the variable that flows into it,
-    /// unless that is made afresh on the edge.
-    #[inline]
-    pub fn each_carried(&self, edge: Edge, mut visit: impl FnMut(Entry, Var)) {
-        let mut entries = self.live.span(self.flow.edges[edge].to).ids::<Entry>();
-        for (arg, entry) in self.code.args(edge).iter().zip(&mut entries) {
-            if !arg.fresh {
-                visit(entry, arg.var);
-            }
-        }
-        let live_ins = &self.live.entries.as_slice()[entries.indices()];
-        entries.zip(live_ins).for_each(|(entry, info)| visit(entry, info.var));
-    }
-
     /// Calls `visit` with each set that a variable must keep clear of to outlive `step`.
     #[inline]
     pub fn each_bar(&self, block: Block, step: &Step, mut visit: impl FnMut(Set)) {
