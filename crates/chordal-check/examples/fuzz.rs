@@ -75,7 +75,7 @@ fn main() -> io::Result<ExitCode> {
     Ok(ExitCode::FAILURE)
 }
 
-/// Every third function has bundles. Of the others, one in three is a JIT's, and some had variables.
+/// Every third function has bundles. Of the others, one in three is a JIT's; some had variables or are tiny.
 fn case(seed: u64) -> (Target, Function) {
     match seed % 9 {
         0 | 3 | 6 => generate::bundled_case(seed),
@@ -86,6 +86,7 @@ fn case(seed: u64) -> (Target, Function) {
             check_ssa(&target, &function, &ssa).expect("it means the same");
             (target, ssa)
         }
+        8 => generate::tiny_case(seed),
         _ => generate::case(seed),
     }
 }

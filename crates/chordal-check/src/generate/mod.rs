@@ -16,6 +16,7 @@ mod jit;
 mod machine;
 mod module;
 mod outline;
+mod tiny;
 mod tuples;
 
 use chordal::{Function, Target};
@@ -52,6 +53,13 @@ pub fn jit_case(seed: u64) -> (Target, Function) {
 pub fn case_with_variables(seed: u64) -> (Target, Function) {
     let (target, mut function) = case(seed);
     jit::merge_values(&target, &mut function, &mut Dice(Rng::with_seed(!seed)));
+    (target, function)
+}
+
+/// A function of a few blocks whose few values, many of them constants, vie for five registers.
+pub fn tiny_case(seed: u64) -> (Target, Function) {
+    let (target, mut function) = tiny::build(&mut Dice(Rng::with_seed(seed)));
+    function.name = alloc::format!("seed{seed}");
     (target, function)
 }
 

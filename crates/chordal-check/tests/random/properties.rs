@@ -10,8 +10,9 @@ use crate::allocate;
 #[test]
 fn every_function_is_allocated_correctly() {
     let mut allocator = Allocator::default();
-    for seed in 0..10_000 {
-        let (target, function) = generate::case(seed);
+    let usual = (0..10_000).map(|seed| (seed, generate::case(seed)));
+    let tiny = (0..30_000).map(|seed| (seed, generate::tiny_case(seed)));
+    for (seed, (target, function)) in usual.chain(tiny) {
         let allocation = allocate(&mut allocator, seed, &target, &function);
         assert_eq!(check(&target, &function, &allocation), Ok(()));
     }
